@@ -1,0 +1,87 @@
+"""The request bodies and checkpoints that show what a server does with omitted, null and odd fields."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from conformance import recording
+from conformance.probes import observe
+from conformance.probes.engine_inputs import FIVE
+
+CHECKPOINT = {"temperature": 0.6, "top_k": 7, "top_p": 0.85, "min_p": 0.02, "repetition_penalty": 1.3}
+NEUTRAL = {"temperature": 1.0, "top_k": -1, "top_p": 1.0, "min_p": 0.0, "repetition_penalty": 1.0}
+FILTERED = {"temperature": 0.8, "top_k": 50, "top_p": 0.9, "min_p": 0.05, "repetition_penalty": 1.1}
+
+INHERITING = [
+    {},
+    dict.fromkeys(FIVE),
+    NEUTRAL,
+    {"temperature": 1.0, "top_p": 1.0},
+    {"temperature": 0},
+    {"top_k": 0},
+    {"top_k": None},
+]
+ODD = [
+    *({"top_k": value} for value in ("50", 50.0, True, 2.5, "many", -2)),
+    *({"temperature": value} for value in ("0.8", 1e-7, -1, 2.5)),
+    *({"top_p": value} for value in (0, 1.5)),
+    {"min_p": 1.5},
+    {"repetition_penalty": 0},
+    {"top_q": 0.5},
+    {"do_sample": False},
+]
+OTHER_CHECKPOINTS = [
+    {},
+    {"top_k": 50},
+    {"top_k": None, "top_p": 0.8},
+    {"do_sample": False},
+    {"do_sample": False, "temperature": 0.6},
+    {"do_sample": True, "temperature": 0.0},
+]
+# TRL's pull request 5418 sends all five keys, and merges `generation_kwargs` over them.
+PULL_REQUEST_PAYLOADS = [
+    NEUTRAL | {"top_k": 0},
+    NEUTRAL | {"top_k": 0, "min_p": None},
+    FILTERED | {"presence_penalty": 0.5, "seed": 7},
+    FILTERED | {"top_q": 0.5},
+]
+
+Requests = Iterable[tuple[dict, dict | None]]
+
+
+def omitted_fields() -> Requests:
+    """Yield each body with the checkpoint's ``generation_config.json``, or None where it has none."""
+    yield from ((body, checkpoint) for body in INHERITING for checkpoint in (None, CHECKPOINT))
+    yield from ((body, None) for body in ODD)
+    yield from (({}, checkpoint) for checkpoint in OTHER_CHECKPOINTS)
+
+
+def async_payloads() -> Requests:
+    """Yield each distinct payload that TRL's AsyncGRPO was recorded sending, with and without a checkpoint."""
+    sent = [
+        row["result"]
+        for row in recording.read(recording.RECORDINGS / "trl.jsonl")[1]
+        if row["call"] == "request" and row["input"]["target"].startswith("trl/async-grpo") and "result" in row
+    ]
+    distinct = {json.dumps(body, sort_keys=True): body for body in sent + PULL_REQUEST_PAYLOADS}
+    return ((body, checkpoint) for body in distinct.values() for checkpoint in (None, CHECKPOINT))
+
+
+def rows(engine: str, behaviour: str, requests: Requests, serve: Callable[[dict, str], object]) -> Iterator[dict]:
+    """Yield the five values of the sampling parameters that ``serve`` builds from a body and a model folder."""
+
+    def result(body: dict, checkpoint: dict | None) -> dict:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "config.json").write_text('{"model_type": "gpt2"}', encoding="utf-8")
+            if checkpoint is not None:
+                Path(folder, "generation_config.json").write_text(json.dumps(checkpoint), encoding="utf-8")
+            params = serve(body, folder)
+        return {name: getattr(params, name) for name in FIVE}
+
+    # Outside `observe`: if this raises, the probe no longer fits the engine.
+    result(FILTERED, CHECKPOINT)
+    for body, checkpoint in requests:
+        given = {"engine": engine, "body": body, "generation_config": checkpoint}
+        yield observe(behaviour, "served", given, partial(result, body, checkpoint))
