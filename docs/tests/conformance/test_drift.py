@@ -1,0 +1,185 @@
+"""The drift report and the runner's decisions, on made-up rows: no engine is installed or run."""
+
+import math
+import subprocess
+
+import pytest
+
+from conformance import drift, recording, run
+
+
+def row(result=None, *, error=None, given=None, behaviour="accepted-ranges", **extra):
+    outcome = {"error": {"type": error[0], "message": error[1]}} if error else {"result": result}
+    return {"behaviour": behaviour, "call": "probabilities", "input": given or {"top_k": 2}} | outcome | extra
+
+
+def kinds(*rows):
+    return [(difference.kind, difference.new) for difference in drift.compare(*rows)]
+
+
+@pytest.mark.parametrize(
+    ("pinned", "newer"),
+    [
+        (row([0.731059, 0.268941]), row([0.731058, 0.268942])),
+        (row([math.nan, math.inf]), row([math.nan, math.inf])),
+        (row([0.5, 0.5, 0.0], ties=True), row([0.0, 0.5, 0.5], ties=True)),
+        (row(error=("ValueError", "no")), row(error=("ValueError", "no"))),
+        (row(1, given={"a": 1, "b": math.nan}), row(1, given={"b": math.nan, "a": 1})),
+        (row(1, given={"target": "trl/grpo-vllm@1.0"}), row(1, given={"target": "trl/grpo-vllm@2.0"})),
+    ],
+)
+def test_the_same_behaviour_is_not_drift(pinned, newer):
+    assert kinds([pinned], [newer]) == []
+
+
+@pytest.mark.parametrize(
+    ("pinned", "newer", "kind"),
+    [
+        (row([0.7, 0.3]), row([0.7001, 0.2999]), drift.OUTCOME),
+        (row([1.0, 1e-9]), row([1.0, 0.0]), drift.OUTCOME),
+        (row([1.0]), row([math.nan]), drift.OUTCOME),
+        (row([0.5, 0.5, 0.0]), row([0.0, 0.5, 0.5]), drift.OUTCOME),
+        (row([0.5, 0.5], ties=True), row([1.0, 0.0], ties=True), drift.OUTCOME),
+        (row({"top_k": 1}), row({"top_k": True}), drift.OUTCOME),
+        (row({"top_k": None}), row({}), drift.OUTCOME),
+        (row(None), row(error=("ValueError", "no")), drift.OUTCOME),
+        (row(error=("ValueError", "no")), row([1.0]), drift.OUTCOME),
+        (row(error=("ValueError", "no")), row(error=("ValueError", "never")), drift.WORDING),
+        (row(error=("ValueError", "no")), row(error=("TypeError", "no")), drift.WORDING),
+    ],
+)
+def test_a_change_is_new_until_it_is_accepted(pinned, newer, kind):
+    assert kinds([pinned], [newer]) == [(kind, True)]
+    assert kinds([pinned], [newer], drift.to_accept(drift.compare([pinned], [newer]))) == [(kind, False)]
+
+
+def test_an_integer_and_a_float_are_different_cases():
+    pinned, newer = [row(1, given={"top_k": 2})], [row(1, given={"top_k": 2.0})]
+    assert kinds(pinned, newer) == [(drift.ONE_SIDED, True)] * 2
+    assert kinds(pinned, newer, drift.to_accept(drift.compare(pinned, newer))) == [(drift.ONE_SIDED, False)] * 2
+
+
+def test_a_known_difference_that_changes_again_is_new():
+    assert kinds([row(1)], [row(3)], [row(2)]) == [(drift.OUTCOME, True)]
+
+
+def test_a_known_difference_that_goes_away_is_new_and_then_forgotten():
+    assert kinds([row(1)], [row(1)], [row(2)]) == [(drift.REVERTED, True)]
+    assert drift.to_accept(drift.compare([row(1)], [row(1)], [row(2)])) == []
+
+
+def test_the_baseline_is_one_version():
+    rows = [row(1, given={"target": f"trl/async-grpo{suffix}"}) for suffix in ("@2.0", "", "@1.0")]
+    assert drift.of_version([row(1), *rows], "2.0") == [row(1), *rows[:2]]
+
+
+def test_the_report_puts_new_examples_first_and_names_the_pages():
+    pinned, newer = ([row(result, given={"top_k": k}) for k in range(3)] for result in (1, 2))
+    pinned.append(row(error=("ValueError", "no"), behaviour="greedy"))
+    newer.append(row(error=("TypeError", "no"), behaviour="greedy"))
+    differences = drift.compare(pinned, newer, [*newer[:2], newer[3]])
+    assert drift.report("vllm", differences, lambda behaviour: [f"{behaviour}.md"]).splitlines() == [
+        "vllm: 4 cases changed, 1 new",
+        "  accepted-ranges",
+        "    3 cases changed outcome (1 NEW)",
+        '      NEW probabilities {"top_k":2}',
+        "        pinned: 1",
+        "        newer:  2",
+        '      probabilities {"top_k":0}',
+        "        pinned: 1",
+        "        newer:  2",
+        "    pages to revisit: accepted-ranges.md",
+        "  greedy",
+        "    1 case changed only in the error's wording or type (known)",
+        '      probabilities {"top_k":2}',
+        "        pinned: ValueError: no",
+        "        newer:  TypeError: no",
+        "    pages to revisit: greedy.md",
+    ]
+
+
+@pytest.fixture
+def recordings(tmp_path, monkeypatch):
+    """A folder of recordings with which every probe now disagrees."""
+    folder = tmp_path / "recordings"
+    for system in run.SYSTEMS:
+        recording.write(folder / f"{system}.jsonl", {"system": system}, [row(1)])
+    monkeypatch.setattr(run, "RECORDINGS", folder)
+    monkeypatch.setattr(run, "probe", lambda system, version, pinned: [row(2)])
+    monkeypatch.setattr(run.environment, "newest", lambda package, needs: "99")
+    monkeypatch.delenv("NEMO_RL_SRC", raising=False)
+    return folder
+
+
+def test_latest_fails_only_for_new_differences_and_keeps_the_recording(recordings, capsys):
+    assert run.main(["vllm", "--latest"]) == 1
+    assert not (recordings / "latest").exists()
+    assert run.main(["vllm", "--latest", "--accept"]) == 0
+    capsys.readouterr()
+    assert run.main(["vllm", "--latest"]) == 0
+    printed = capsys.readouterr().out
+    assert "1 case changed outcome (known)" in printed
+    assert "docs/design-docs/engines.md" in printed
+    assert recording.read(recordings / "vllm.jsonl")[1] == [row(1)]
+    assert recording.read(recordings / "latest" / "vllm.jsonl")[1] == [row(2)]
+
+
+@pytest.mark.parametrize(("replay", "status"), [(0, 0), (1, 1), (5, 1)])
+def test_a_pinned_run_records_and_fails_unless_the_replay_passes(recordings, monkeypatch, replay, status):
+    monkeypatch.setattr(subprocess, "run", lambda command: subprocess.CompletedProcess(command, replay))
+    assert run.main(["vllm"]) == status
+    assert recording.read(recordings / "vllm.jsonl")[1] == [row(2)]
+
+
+def test_a_broken_probe_fails_without_stopping_the_others(recordings, monkeypatch, capsys):
+    def probe(system, version, pinned):
+        if system == "vllm":
+            raise run.CannotRun("no sampler")
+        return [row(1)]
+
+    monkeypatch.setattr(run, "probe", probe)
+    assert run.main(["vllm", "sglang", "--latest", "--accept"]) == 1
+    printed = capsys.readouterr()
+    assert "vllm: no sampler" in printed.err
+    assert "sglang: ok" in printed.out
+    assert not (recordings / "latest" / "vllm.jsonl").exists()
+
+
+def test_nemo_rl_is_skipped_without_a_checkout(recordings, capsys):
+    assert run.main(["nemo-rl"]) == 0
+    assert "nemo-rl: skipped" in capsys.readouterr().out
+
+
+def test_a_copy_of_nemo_rl_without_git_is_compared_and_never_recorded(recordings, tmp_path, monkeypatch):
+    (tmp_path / "nemo_rl").mkdir()
+    monkeypatch.setenv("NEMO_RL_SRC", str(tmp_path))
+    assert run.main(["nemo-rl"]) == 1
+    assert recording.read(recordings / "nemo-rl.jsonl")[1] == [row(1)]
+
+
+def test_only_an_unedited_checkout_of_the_pin_counts_as_the_pin(tmp_path, monkeypatch):
+    def git(*arguments):
+        settings = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+        return subprocess.check_output(["git", "-C", tmp_path, *settings, *arguments], text=True).strip()
+
+    source = tmp_path / "nemo_rl" / "__init__.py"
+    source.parent.mkdir()
+    source.touch()
+    git("init")
+    git("add", ".")
+    git("commit", "--no-verify", "-m", "Start")
+    commit = git("rev-parse", "HEAD")
+    assert run.checkout_version(tmp_path) == commit[:8]
+    monkeypatch.setitem(run.PINS, "nemo-rl", {"ref": commit, "versions": ["pin"]})
+    assert run.checkout_version(tmp_path) == "pin"
+    source.write_text("edited = True\n")
+    assert run.checkout_version(tmp_path) == "pin-edited"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"), [(["vlm"], "unknown system 'vlm'"), (["--accept"], "needs --latest")]
+)
+def test_bad_arguments_are_refused(arguments, message, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        run.main(arguments)
+    assert message in capsys.readouterr().err
