@@ -1,0 +1,9 @@
+"""Small reference adapters for sampling in NeMo-RL, TRL and verl."""
+
+from rl_sampling.distribution import Distribution
+from rl_sampling.engines import probabilities
+from rl_sampling.errors import Rejected, Unsupported
+from rl_sampling.frameworks import request, trace
+from rl_sampling.stages import Trace
+
+__all__ = ["Distribution", "Rejected", "Trace", "Unsupported", "probabilities", "request", "trace"]

@@ -1,0 +1,47 @@
+"""Megatron's dynamic engine: temperature, top-k, top-p. Its torch sampler takes only one of the two filters."""
+
+from math import isnan, ldexp
+from operator import index
+from typing import Any
+
+from rl_sampling.distribution import RAW, Distribution
+from rl_sampling.filters import Temperature, TopK, TopP
+from rl_sampling.params import NOT_A_DISTRIBUTION, UNEXPECTED, Config, Params, pick, without_none
+
+SAMPLERS = ("flashinfer", "torch")
+MODES = ("raw_logprobs", "processed_logprobs")
+DEFAULTS = {"temperature": 1.0, "top_k": 0, "top_p": 0.0}
+FLOOR = 1e-6
+
+
+def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
+    p = Params.of_engine("megatron", DEFAULTS, params, UNEXPECTED)
+    # The engine stores these in tensors, which take real numbers and nothing else.
+    temperature, top_p = (p.read(key, lambda x: ldexp(x, 0)) for key in ("temperature", "top_p"))
+    top_k = p.read("top_k", lambda k: int(k) if isinstance(k, float) else index(k))
+
+    if sampler == "flashinfer":
+        p.require("temperature", lambda t: not isnan(t), "temperature={0} makes every probability NaN")
+        p.require("top_p", lambda x: x >= 0, "top_p={0} reaches FlashInfer unchecked, and no token can meet it")
+        return Distribution(Temperature(max(temperature, FLOOR)), TopK(top_k), TopP(top_p or 1))
+
+    if top_k > 0 and top_p > 0:
+        p.refuse("top_p", "Cannot have top-p and top-k both greater than zero")
+    p.require("top_p", lambda x: x <= 1, "top-p should be in (0,1]")
+    if top_k == 1:
+        return Distribution(TopK(1, ties="first"))
+    p.require("top_k", lambda _: top_k <= vocabulary, "top-k is larger than logit size.")
+    p.require("top_k", lambda _: top_k < vocabulary, "top-k is larger than vocab size.")
+    p.require("temperature", lambda t: t != 0 and not isnan(t), NOT_A_DISTRIBUTION)
+    return Distribution(Temperature(temperature), TopK(top_k), TopP(top_p if top_p > 0 else 1, "first", exceed=True))
+
+
+def reported(sampled: Distribution, mode: str | None) -> Distribution:
+    return sampled if mode == "processed_logprobs" else RAW
+
+
+def served(body: Config) -> dict[str, Any]:
+    """The parameters of a request to the chat server. It reads three keys, and nothing from the checkpoint."""
+    p = Params("megatron", DEFAULTS | {"top_p": 1.0} | without_none(pick(body, *DEFAULTS)))
+    params = {key: p.read(key, type(default)) for key, default in DEFAULTS.items()}
+    return params | {"top_k": 1, "top_p": 0.0} if params["temperature"] == 0 else params

@@ -1,0 +1,37 @@
+"""TRT-LLM's PyTorch backend: temperature, top-k, top-p. It takes min-p and a penalty, and applies neither."""
+
+from rl_sampling.distribution import RAW, Distribution
+from rl_sampling.filters import GREEDY, Temperature, TopK, TopP
+from rl_sampling.params import NEUTRAL, UNEXPECTED, Config, Params, without_none
+
+SAMPLERS = ("flashinfer", "torch")
+MODES = ()
+DEFAULTS = dict.fromkeys(NEUTRAL)
+TORCH_FLOOR = 1e-5
+
+
+def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
+    p = Params.of_engine("trtllm", DEFAULTS, params, UNEXPECTED)
+    given = without_none(p)
+    p |= NEUTRAL | given
+    p.require("top_p", lambda x: 0 <= x <= 1, "require 0 <= top_p <= 1, got top_p={0}")
+    p.require("top_k", lambda k: not k < 0, "require top_k >= 0, got top_k={0}", "off-and-greedy-values")
+    p.require("temperature", lambda t: t >= 0, "require temperature >= 0, got temperature={0}")
+    if sampler != "torch":  # the C++ executor's checks; "torch" is the Python sampler alone
+        p.require("top_p", lambda x: x > 0, "Assertion failed: topP.value() > 0.f")
+        p.require("repetition_penalty", lambda r: r > 0, "Assertion failed: repetitionpenalty.value() > 0.f")
+        p.require("min_p", lambda x: 0 <= x <= 1, "Assertion failed: minP.value() >= 0.f && minP.value() <= 1.0f")
+
+    none_given = given.keys().isdisjoint(["temperature", "top_p", "top_k"])
+    if none_given or p["temperature"] == 0 or p["top_p"] == 0 or p["top_k"] == 1:
+        return Distribution(GREEDY)
+    message = "topk(): argument 'k' (position 2) must be int, not {0.__class__.__name__}"
+    p.require("top_k", lambda k: isinstance(k, int), message)
+    if sampler == "torch":
+        temperature = Temperature(max(p["temperature"], TORCH_FLOOR))
+        return Distribution(temperature, TopK(p["top_k"]), TopP(p["top_p"], ties="first"))
+    return Distribution(Temperature(p["temperature"]), TopK(p["top_k"]), TopP(p["top_p"]))
+
+
+def reported(sampled: Distribution, mode: str | None) -> Distribution:
+    return RAW

@@ -1,0 +1,88 @@
+"""The sampling keys, and a mapping of them that refuses values on one system's behalf."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NoReturn
+
+from rl_sampling.errors import Rejected, Unsupported
+
+Config = Mapping[str, Any]
+
+#: Each parameter, and the value at which it changes nothing.
+NEUTRAL: dict[str, Any] = {"temperature": 1.0, "top_p": 1.0, "top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0}
+#: Every key that the adapters know to be about sampling.
+SAMPLING_KEYS = (*NEUTRAL, "do_sample")
+
+# Texts that come from Python and from torch, and so from more than one engine.
+UNEXPECTED = "SamplingParams.__init__() got an unexpected keyword argument '{}'"
+NOT_A_DISTRIBUTION = "probability tensor contains either `inf`, `nan` or element < 0"
+
+
+def pick(config: Config, *keys: str) -> dict[str, Any]:
+    """The entries of `config` under `keys`, without those that it lacks."""
+    return {key: config[key] for key in keys if key in config}
+
+
+def without_none(config: Config) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if value is not None}
+
+
+def flatten(config: Config, prefix: str = "") -> dict[str, Any]:
+    """Spell nested sections with dots. `generation_kwargs` is one value, not a section."""
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        if isinstance(value, Mapping) and key != "generation_kwargs":
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def _lax_number(value: Any, kind: type[int] | type[float]) -> Any:
+    """What a pydantic `int` or `float` field makes of a value: "50" and 50.0 are 50, and 2.5 is no integer."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        raise ValueError(f"Input should be a valid {'integer' if kind is int else 'number'}") from None
+    if kind is int and not number.is_integer():
+        raise ValueError("Input should be a valid integer, got a number with a fractional part")
+    return kind(number)
+
+
+class Params(dict[str, Any]):
+    """Values as `system` sees them. Its methods raise `Rejected` in that system's name."""
+
+    def __init__(self, system: str, values: Config, behaviour: str = "accepted-ranges") -> None:
+        super().__init__(values)
+        self.system = system
+        self.behaviour = behaviour
+
+    @classmethod
+    def of_engine(cls, system: str, defaults: Config, given: Config, unexpected: str) -> "Params":
+        """An engine's defaults under the given values. `unexpected` is its refusal of a key that it lacks."""
+        params = cls(system, {**defaults, **given})
+        for key in given:
+            if key not in SAMPLING_KEYS:
+                raise Unsupported(f"the {system} adapter does not model {key!r}; it takes {', '.join(defaults)}")
+            if key not in defaults:
+                params.refuse(key, unexpected.format(key))
+        return params
+
+    def refuse(self, key: str, message: str, behaviour: str = "") -> NoReturn:
+        raise Rejected(message, self.system, key, behaviour or self.behaviour)
+
+    def read(self, key: str, function: Callable[[Any], Any]) -> Any:
+        """`function` of a value. Where Python raises here, it raises upstream too."""
+        try:
+            return function(self[key])
+        except (TypeError, ValueError, OverflowError) as error:
+            raise Rejected(f"{key}={self[key]!r} raises: {error}", self.system, key, self.behaviour) from None
+
+    def require(self, key: str, test: Callable[[Any], Any], message: str, behaviour: str = "") -> None:
+        """Refuse a value that fails `test`. `{0}` in the message stands for the value."""
+        if not self.read(key, test):
+            self.refuse(key, message.format(self[key]), behaviour)
+
+    def coerced(self) -> dict[str, Any]:
+        """The values after a pydantic model in which top-k is an `int` and the rest are `float`."""
+        return {key: self.read(key, partial(_lax_number, kind=int if "top_k" in key else float)) for key in self}
