@@ -2,6 +2,7 @@
 
 import importlib.abc
 import importlib.machinery
+import importlib.metadata
 import sys
 import types
 from collections.abc import Callable, Iterable, Mapping
@@ -74,6 +75,11 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         if name == self.package or name.startswith(f"{self.package}."):
             return importlib.machinery.ModuleSpec(name, self, is_package=True)
         return None
+
+    def find_distributions(self, context: importlib.metadata.DistributionFinder.Context) -> list[Any]:
+        if context.name != self.package or "__version__" not in self.attributes:
+            return []
+        return [types.SimpleNamespace(version=self.attributes["__version__"])]
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> types.ModuleType:
         return _Module(spec.name)

@@ -11,7 +11,8 @@ import torch
 from . import observe
 from . import trl_inputs as inputs
 from .placeholders import hand_over, nested, rounded, sent_by
-from .trl_stand_ins import PROMPT, PROMPT_IDS, install_vllm
+from .tiny_model import LOGITS, PROMPT, PROMPT_IDS
+from .trl_stand_ins import install_vllm
 from .trl_trainers import async_loop, grpo_trainer
 
 
@@ -32,7 +33,7 @@ def rows(version: str) -> Iterator[dict]:
             yield row("checkpoint-fills-none", applied, path, **given)
     for path, configs in inputs.SCORED.items():
         for config in configs:
-            yield row("generation-kwargs", scored, path, config=config, logits=inputs.LOGITS)
+            yield row("generation-kwargs", scored, path, config=config, logits=LOGITS)
     for path, configs in inputs.REPLAYS.items():
         for config in configs:
             yield row("kept-set-replay", replays, path, config=config)

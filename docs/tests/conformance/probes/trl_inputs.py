@@ -1,6 +1,7 @@
 """The configs that the TRL probe tries. Nested keys are dotted."""
 
-LOGITS = [2.0, 1.5, 1.0, 0.0, -0.5, -2.0]
+from .tiny_model import LOGITS
+
 # Long enough for transformers' default top_k of 50 to show.
 LONG_LOGITS = [-index / 8 for index in range(64)]
 CHECKPOINT = {"do_sample": True, "temperature": 0.6, "top_p": 0.85, "top_k": 4, "min_p": 0.2, "repetition_penalty": 1.3}

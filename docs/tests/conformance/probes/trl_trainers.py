@@ -11,11 +11,11 @@ from unittest.mock import MagicMock, patch
 from datasets import Dataset
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from . import trl_stand_ins as stand_ins
 from .placeholders import nested
-from .trl_inputs import LOGITS
+from .tiny_model import LOGITS, PROMPT, SCRATCH, checkpoint
+from .trl_stand_ins import Session
 
-ON_A_CPU = {"output_dir": stand_ins.SCRATCH.name, "use_cpu": True, "bf16": False, "report_to": "none", "max_steps": 1}
+ON_A_CPU = {"output_dir": SCRATCH.name, "use_cpu": True, "bf16": False, "report_to": "none", "max_steps": 1}
 PATHS = {
     "grpo-transformers": {},
     "grpo-continuous-batching": {
@@ -33,7 +33,7 @@ def reward(completions: list[str], **columns: Any) -> list[float]:
 def _construct(trainer_class: type, args: Any, folder: str) -> Any:
     tokenizer = AutoTokenizer.from_pretrained(folder)
     tokenizer.response_template = {}
-    dataset = Dataset.from_dict({"prompt": [stand_ins.PROMPT]})
+    dataset = Dataset.from_dict({"prompt": [PROMPT]})
     return trainer_class(folder, reward_funcs=reward, args=args, train_dataset=dataset, processing_class=tokenizer)
 
 
@@ -45,7 +45,7 @@ def grpo_trainer(
     args = GRPOConfig(**ON_A_CPU, **PATHS[path], max_completion_length=1, **nested(config))
     # Colocation looks for a free port and exports RANK and the like, which would make the next trainer distributed.
     with patch("trl.generation.vllm_generation.ensure_master_addr_port"), patch.dict("os.environ"):
-        trainer = _construct(GRPOTrainer, args, stand_ins.checkpoint(logits, generation_config))
+        trainer = _construct(GRPOTrainer, args, checkpoint(logits, generation_config))
     if trainer.use_vllm:
         trainer.vllm_generation.sync_weights = MagicMock()
     return trainer
@@ -62,13 +62,13 @@ def async_loop(config: dict) -> Any:
         patch.object(AutoModelForCausalLM, "from_pretrained", lambda folder, **gpu_options: load(folder)),
         patch("torch.cuda.get_device_name", return_value="none"),
     ):
-        worker = _construct(home.AsyncGRPOTrainer, args, stand_ins.checkpoint(LOGITS, None)).rollout_worker
+        worker = _construct(home.AsyncGRPOTrainer, args, checkpoint()).rollout_worker
 
     loop_class = getattr(worker, "_loop_cls", None) or sys.modules[type(worker).__module__]._AsyncRolloutLoop
     parameters = inspect.signature(loop_class).parameters.values()
     queues = {parameter.name: MagicMock(value=0) for parameter in parameters if parameter.default is parameter.empty}
     loop = loop_class(**queues | worker._loop_kwargs)
-    loop.session = stand_ins.Session()
+    loop.session = Session()
     if hasattr(loop, "_check_sampling_replay"):
         asyncio.run(loop._check_sampling_replay())
     return loop

@@ -1,0 +1,2 @@
+- name: penalty_loop
+  _target_: verl_penalty_loop.PenaltyLoop
