@@ -26,8 +26,6 @@ class Distribution:
     Two distributions are equal when they agree on a vocabulary of real size, ties and exact boundaries aside.
     """
 
-    __module__ = "rl_sampling"
-
     def __init__(self, *steps: Step) -> None:
         self.steps = tuple(step for step in steps if not step.off)
 

@@ -2,17 +2,18 @@
 
 
 class Rejected(ValueError):
-    """Upstream refuses this value, or crashes on it. The message holds upstream's own words."""
+    """Upstream refuses this value, or crashes on it. The message holds upstream's own words.
+
+    `system` is the framework or engine that refuses, `key` the parameter at fault, and `behaviour` the id of the
+    section that explains it.
+    """
 
     __module__ = "rl_sampling"
 
     def __init__(self, message: str, system: str = "", key: str = "", behaviour: str = "accepted-ranges") -> None:
         super().__init__(message)
-        #: The framework or engine that refuses.
         self.system = system
-        #: The parameter at fault.
         self.key = key
-        #: The id of the section that explains the refusal.
         self.behaviour = behaviour
 
 

@@ -63,7 +63,8 @@ SYSTEMS = {key: System(**{**row, "versions": tuple(row["versions"])}) for key, r
 _SECTIONS = {
     "design-docs/sampling-params": """turning-top-k-off sentinel-table http-rollouts gym-refuses-top-k
         validation-sampling greedy temperature-zero filtered-logprobs reported-logprobs""",
-    "design-docs/generation": "config-keys overrides unread-keys checkpoint-defaults evaluation fused-logprobs",
+    "design-docs/generation": """config-keys overrides unread-keys checkpoint-defaults evaluation
+        fused-logprobs fused-temperature""",
     "design-docs/importance-sampling": "outside-the-kept-set",
     "design-docs/engines": """accepted-ranges off-and-greedy-values temperature-floor filter-order
         ties-and-boundaries repetition-penalty engine-logprobs omitted-fields hidden-top-k""",
@@ -81,3 +82,10 @@ def sources() -> dict[str, Source]:
     """Every citation, by its link label."""
     tables = _load("sources.toml").items()
     return {f"{system}.{key}": Source(system, **row) for system, rows in tables for key, row in rows.items()}
+
+
+def only_read(system: str, behaviour: str = "") -> bool:
+    """Whether a system, or its part in one behaviour, was read in its source and never run."""
+    own = [source for source in sources().values() if source.system == system]
+    cited = [source for source in own if source.behaviour == behaviour] or own
+    return all(source.evidence == "read" for source in cited)

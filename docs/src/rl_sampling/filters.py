@@ -107,7 +107,11 @@ class TopK(Step):
         return self.value == 1
 
 
-GREEDY = TopK(1, ties="first")
+class Argmax(TopK):
+    """A sampler's greedy branch, which skips temperature and the filters."""
+
+
+GREEDY = Argmax(1, ties="first")
 
 
 @dataclass(frozen=True)

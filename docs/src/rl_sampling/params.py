@@ -15,6 +15,8 @@ SAMPLING_KEYS = (*NEUTRAL, "do_sample")
 
 # Texts that come from Python and from torch, and so from more than one engine.
 UNEXPECTED = "SamplingParams.__init__() got an unexpected keyword argument '{}'"
+INT32 = "value cannot be converted to type int32 without overflow"
+NOT_AN_INT = "topk(): argument 'k' (position 2) must be int, not {0.__class__.__name__}"
 NOT_A_DISTRIBUTION = "probability tensor contains either `inf`, `nan` or element < 0"
 
 
@@ -28,10 +30,10 @@ def without_none(config: Config) -> dict[str, Any]:
 
 
 def flatten(config: Config, prefix: str = "") -> dict[str, Any]:
-    """Spell nested sections with dots. `generation_kwargs` is one value, not a section."""
+    """Spell nested sections with dots."""
     flat: dict[str, Any] = {}
     for key, value in config.items():
-        if isinstance(value, Mapping) and key != "generation_kwargs":
+        if isinstance(value, Mapping) and value:
             flat |= flatten(value, f"{prefix}{key}.")
         else:
             flat[f"{prefix}{key}"] = value
@@ -86,3 +88,9 @@ class Params(dict[str, Any]):
     def coerced(self) -> dict[str, Any]:
         """The values after a pydantic model in which top-k is an `int` and the rest are `float`."""
         return {key: self.read(key, partial(_lax_number, kind=int if "top_k" in key else float)) for key in self}
+
+
+def inherit(system: str, defaults: Config, body: Config, generation_config: Config | None) -> dict[str, Any]:
+    """An OpenAI-style request: a field that is omitted or null comes from the checkpoint, or else from `defaults`."""
+    given = Params(system, without_none(pick(body, *defaults))).coerced()
+    return {**defaults, **without_none(pick(generation_config or {}, *defaults)), **given}

@@ -1,20 +1,18 @@
 """The four stages of a sampling value, and how far apart they are on given logits."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from rl_sampling.distribution import Distribution
 from rl_sampling.filters import Ids, Logits
-from rl_sampling.recorded import Position
+from rl_sampling.recorded import positions
 
 
 @dataclass(frozen=True)
 class Trace:
     """One config, followed from the file to the loss."""
-
-    __module__ = "rl_sampling"
 
     #: The config, over the framework's defaults.
     written: dict[str, Any]
@@ -45,22 +43,35 @@ class Trace:
 
         A token that is never sampled has None. Where the engine reports nothing, the applied distribution stands in.
         """
-        return [weight for _, weight in self._weighted(logits, prompt, output)]
+        return _weights(*(stage(logits, prompt, output) for stage in self._stages()), outside=self.outside)
 
-    def typical_weight(self, positions: Iterable[Position]) -> float:
-        """The geometric mean of the weight of a sampled token. A response of n tokens weighs this to the power n."""
-        means = []
-        for position in positions:
-            pairs = self._weighted(position.logits, position.prompt, position.output)
-            means.append(sum(p * (math.log(w) if w else -math.inf) for p, w in pairs if w is not None))
-        return math.exp(min(sum(means) / len(means), 700))
+    def typical_weight(self) -> float:
+        """The geometric mean of a sampled token's weight, on the recorded logits.
 
-    def _weighted(self, logits: Logits, prompt: Ids, output: Ids) -> list[tuple[float, float | None]]:
+        A response of n tokens typically weighs this to the power n.
+        """
+        return typical_ratio(*self._stages(), self.outside)
+
+    def _stages(self) -> tuple[Distribution, Distribution, Distribution]:
         if self.scored is None:
             raise ValueError("validation and evaluation score nothing, so there is no importance weight")
-        stages = (self.applied, self.reported or self.applied, self.scored)
-        applied, reported, scored = (stage(logits, prompt, output) for stage in stages)
-        return [
-            (p, (score or self.outside) / report if p and report else None)
-            for p, report, score in zip(applied, reported, scored, strict=True)
-        ]
+        return self.applied, self.reported or self.applied, self.scored
+
+
+@lru_cache(maxsize=1024)
+def typical_ratio(sampled: Distribution, below: Distribution, above: Distribution, outside: float) -> float:
+    """The geometric mean of `above` over `below`, for tokens drawn from `sampled` at the recorded positions."""
+    total = 0.0
+    for rows in zip(*map(_recorded, (sampled, below, above)), strict=True):
+        pairs = zip(rows[0], _weights(*rows, outside=outside), strict=True)
+        total += sum(p * (math.log(weight) if weight else -math.inf) for p, weight in pairs if weight is not None)
+    return math.exp(min(total / len(positions()), 700))
+
+
+@lru_cache(maxsize=256)
+def _recorded(distribution: Distribution) -> list[list[float]]:
+    return [distribution(position.logits, position.prompt, position.output) for position in positions()]
+
+
+def _weights(*rows: list[float], outside: float) -> list[float | None]:
+    return [(above or outside) / below if p and below else None for p, below, above in zip(*rows, strict=True)]

@@ -63,7 +63,7 @@ def record(system: str) -> bool:
     rows = [row for version in versions for row in probe(system, version, pinned=True)]
     recording.write(RECORDINGS / f"{system}.jsonl", _header(system, versions), rows)
     print(f"Recorded {len(rows)} rows of {system}", flush=True)
-    replay = [sys.executable, "-m", "pytest", "-q", HERE / "test_replay.py", "-k", system.replace("-", "_")]
+    replay = [sys.executable, "-m", "pytest", "-q", HERE / "test_replay.py", "-k", f"of_{system}:"]
     return subprocess.run(replay).returncode == 0
 
 

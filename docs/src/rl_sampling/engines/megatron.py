@@ -5,8 +5,9 @@ from operator import index
 from typing import Any
 
 from rl_sampling.distribution import RAW, Distribution
-from rl_sampling.filters import Temperature, TopK, TopP
-from rl_sampling.params import NOT_A_DISTRIBUTION, UNEXPECTED, Config, Params, pick, without_none
+from rl_sampling.errors import Rejected
+from rl_sampling.filters import GREEDY, Temperature, TopK, TopP
+from rl_sampling.params import INT32, NOT_A_DISTRIBUTION, UNEXPECTED, Config, Params, pick, without_none
 
 SAMPLERS = ("flashinfer", "torch")
 MODES = ("raw_logprobs", "processed_logprobs")
@@ -17,6 +18,9 @@ FLOOR = 1e-6
 def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
     p = Params.of_engine("megatron", DEFAULTS, params, UNEXPECTED)
     # The engine stores these in tensors, which take real numbers and nothing else.
+    for key in DEFAULTS:
+        p.require(key, lambda x: not isinstance(x, str), f"{key}={{0!r}} raises: new(): invalid data type 'str'")
+    p.require("top_k", lambda k: k is None or abs(k) < 2**31, INT32)
     temperature, top_p = (p.read(key, lambda x: ldexp(x, 0)) for key in ("temperature", "top_p"))
     top_k = p.read("top_k", lambda k: int(k) if isinstance(k, float) else index(k))
 
@@ -29,7 +33,7 @@ def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
         p.refuse("top_p", "Cannot have top-p and top-k both greater than zero")
     p.require("top_p", lambda x: x <= 1, "top-p should be in (0,1]")
     if top_k == 1:
-        return Distribution(TopK(1, ties="first"))
+        return Distribution(GREEDY if temperature == 0 else TopK(1, ties="first"))
     p.require("top_k", lambda _: top_k <= vocabulary, "top-k is larger than logit size.")
     p.require("top_k", lambda _: top_k < vocabulary, "top-k is larger than vocab size.")
     p.require("temperature", lambda t: t != 0 and not isnan(t), NOT_A_DISTRIBUTION)
@@ -37,7 +41,11 @@ def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
 
 
 def reported(sampled: Distribution, mode: str | None) -> Distribution:
-    return sampled if mode == "processed_logprobs" else RAW
+    if mode != "processed_logprobs":
+        return RAW
+    if GREEDY in sampled.steps:
+        raise Rejected("the torch sampler's logprobs are NaN at temperature 0", "megatron", "temperature")
+    return sampled
 
 
 def served(body: Config) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """SGLang: penalty on the output alone, temperature, then the tokens that both top-p and top-k keep, then min-p."""
 
 from math import isnan
+from typing import Any
 
 from rl_sampling.distribution import Distribution
 from rl_sampling.filters import GREEDY, MinP, Penalty, Temperature, Ties, TopK, TopP
-from rl_sampling.params import NEUTRAL, NOT_A_DISTRIBUTION, UNEXPECTED, Config, Params
+from rl_sampling.params import INT32, NEUTRAL, NOT_A_DISTRIBUTION, UNEXPECTED, Config, Params, inherit
 
 SAMPLERS = ("flashinfer", "torch")
 MODES = ("default", "original")
@@ -23,8 +24,9 @@ def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
     p.require("top_k", lambda k: k == -1 or not k < 1, message, "off-and-greedy-values")
     message = "repetition_penalty must be in (0, 2] (1.0 = no penalty), got {0}."
     p.require("repetition_penalty", lambda r: 0.0 < r <= 2.0, message)
+    p.require("top_k", lambda k: k < 2**31, INT32)
 
-    penalty, k = Penalty(p["repetition_penalty"], covers_prompt=False), p.read("top_k", int)
+    penalty, k = Penalty(p["repetition_penalty"], covers_prompt=False), int(p["top_k"])
     if k == 1:  # a batch of greedy requests skips temperature
         return Distribution(penalty, GREEDY)
     p.require("temperature", lambda t: not isnan(t), NOT_A_DISTRIBUTION)
@@ -37,3 +39,8 @@ def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
 
 def reported(sampled: Distribution, mode: str | None) -> Distribution:
     return sampled.only(Penalty) if mode == "original" else sampled.only(Penalty, Temperature)
+
+
+def served(body: Config, generation_config: Config | None = None) -> dict[str, Any]:
+    """The parameters of a chat request: what it omits comes from the checkpoint."""
+    return inherit("sglang", DEFAULTS, body, generation_config)

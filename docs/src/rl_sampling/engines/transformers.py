@@ -4,7 +4,7 @@ from typing import Any
 
 from rl_sampling.distribution import Distribution
 from rl_sampling.filters import GREEDY, MinP, Penalty, Temperature, TopK, TopP
-from rl_sampling.params import NEUTRAL, Config, Params, pick, without_none
+from rl_sampling.params import NEUTRAL, NOT_AN_INT, Config, Params, pick, without_none
 
 SAMPLERS = ("torch",)
 MODES = ()
@@ -32,6 +32,7 @@ def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
     p.require("temperature", _one_or_positive_float, message)
     message = "`top_k` has to be a strictly positive integer, but is {0}"
     p.require("top_k", lambda k: k == 0 or (isinstance(k, int) and k > 0), message, "off-and-greedy-values")
+    p.require("top_k", lambda k: k is not True, NOT_AN_INT)
     top_p = float(p["top_p"]) if p.read("top_p", lambda x: x < 1.0) else 1.0
     if top_p < 0:
         p.refuse("top_p", f"`top_p` has to be a float > 0 and < 1, but is {top_p}")

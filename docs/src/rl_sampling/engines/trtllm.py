@@ -2,7 +2,7 @@
 
 from rl_sampling.distribution import RAW, Distribution
 from rl_sampling.filters import GREEDY, Temperature, TopK, TopP
-from rl_sampling.params import NEUTRAL, UNEXPECTED, Config, Params, without_none
+from rl_sampling.params import NEUTRAL, NOT_AN_INT, UNEXPECTED, Config, Params, without_none
 
 SAMPLERS = ("flashinfer", "torch")
 MODES = ()
@@ -25,8 +25,7 @@ def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
     none_given = given.keys().isdisjoint(["temperature", "top_p", "top_k"])
     if none_given or p["temperature"] == 0 or p["top_p"] == 0 or p["top_k"] == 1:
         return Distribution(GREEDY)
-    message = "topk(): argument 'k' (position 2) must be int, not {0.__class__.__name__}"
-    p.require("top_k", lambda k: isinstance(k, int), message)
+    p.require("top_k", lambda k: isinstance(k, int), NOT_AN_INT)
     if sampler == "torch":
         temperature = Temperature(max(p["temperature"], TORCH_FLOOR))
         return Distribution(temperature, TopK(p["top_k"]), TopP(p["top_p"], ties="first"))

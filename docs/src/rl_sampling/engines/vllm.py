@@ -5,10 +5,11 @@ from typing import Any
 
 from rl_sampling.distribution import RAW, Distribution
 from rl_sampling.filters import GREEDY, MinP, Penalty, Temperature, TopK, TopP
-from rl_sampling.params import NEUTRAL, Config, Params, pick, without_none
+from rl_sampling.params import NEUTRAL, Config, Params, inherit
 
 SAMPLERS = ("triton", "torch")
 MODES = ("raw_logprobs", "processed_logprobs")
+DEFAULTS = NEUTRAL
 FLOOR = 0.01
 
 
@@ -17,7 +18,7 @@ def _naming(key: str, message: str) -> str:
 
 
 def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
-    p = Params.of_engine("vllm", NEUTRAL, params, "Unexpected keyword argument '{}'")
+    p = Params.of_engine("vllm", DEFAULTS, params, "Unexpected keyword argument '{}'")
     if p.read("temperature", lambda t: 0 < t < FLOOR):
         p["temperature"] = FLOOR
     p.require("repetition_penalty", isfinite, "repetition_penalty must be a finite number, got {0}.")
@@ -42,14 +43,12 @@ def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
 def reported(sampled: Distribution, mode: str | None) -> Distribution:
     if mode != "processed_logprobs":
         return RAW
-    at_temperature_zero = any(step is GREEDY for step in sampled.steps)
-    return sampled.only(Penalty) if at_temperature_zero else sampled
+    return sampled.only(Penalty) if GREEDY in sampled.steps else sampled
 
 
 def served(body: Config, generation_config: Config | None = None) -> dict[str, Any]:
     """The parameters of a request to the OpenAI-style server: what it omits comes from the checkpoint."""
-    given = Params("vllm", without_none(pick(body, *NEUTRAL))).coerced()
-    return NEUTRAL | without_none(pick(generation_config or {}, *NEUTRAL)) | given
+    return inherit("vllm", DEFAULTS, body, generation_config)
 
 
 def require_bounded(params: Config) -> None:

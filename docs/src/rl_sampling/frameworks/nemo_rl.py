@@ -22,7 +22,7 @@ def infer_path(config: Config) -> str:
 
 
 def request(path: str, version: str, config: Config, greedy: bool, validation: bool) -> dict[str, Any]:
-    p = _complete(config)
+    p = completed(config)
     _set_up(path, p)
     own_values = validation and nemo_trainer.algorithm(p) == "grpo"
     values = Params("nemo-rl", {key: p[f"val_{key}" if own_values else key] for key in DEFAULTS})
@@ -32,10 +32,7 @@ def request(path: str, version: str, config: Config, greedy: bool, validation: b
 
 
 def trace(path: str, version: str, config: Config, checkpoint: Config, validation: bool) -> Trace:
-    p = _complete(config)
-    # The launcher passes the file through pydantic before any path sees it.
-    typed = {key: p[key] for key in (*DEFAULTS, *VALIDATION_KEYS) if p[key] is not None or "top_k" not in key}
-    p |= Params("nemo-rl", typed, "config-keys").coerced()
+    p = launched(config)
     params = sent = request(path, version, p, False, validation)
     backend = path.removesuffix("-http")
     engine = "vllm" if backend == "dynamo" else backend
@@ -48,13 +45,22 @@ def trace(path: str, version: str, config: Config, checkpoint: Config, validatio
         params = vllm.served(sent, pick(checkpoint, *inherits) | without_none(overrides))
     applied = engines.applied(engine, params)
     scored = None if validation else nemo_trainer.scored(p)
-    reported = engines.reported(engine, applied, _logprobs_mode(backend, p)) if scored else None
+    reported = engines.reported(engine, applied, logprobs_mode(backend, p)) if scored else None
     return Trace(dict(p), engine, sent, applied, reported, scored, nemo_trainer.weighted(p), inherits, outside=1.0)
 
 
-def _complete(config: Config) -> Params:
+def completed(config: Config) -> Params:
+    """The config over the defaults. Absent validation keys take the training values."""
     values = DEFAULTS | dict(config)
     return Params("nemo-rl", {f"val_{key}": values[key] for key in DEFAULTS} | values)
+
+
+def launched(config: Config) -> Params:
+    """The config after the launcher's pydantic model, for which only top-k may be null."""
+    p = completed(config)
+    typed = {key: p[key] for key in (*DEFAULTS, *VALIDATION_KEYS) if p[key] is not None or "top_k" not in key}
+    p |= Params("nemo-rl", typed, "config-keys").coerced()
+    return p
 
 
 def _set_up(path: str, p: Params) -> None:
@@ -90,7 +96,7 @@ def _direct(backend: str, p: Params, greedy: bool) -> dict[str, Any]:
     return sent
 
 
-def _logprobs_mode(backend: str, p: Params) -> str | None:
+def logprobs_mode(backend: str, p: Config) -> str | None:
     if backend == "vllm":
         mode: str | None = p.get("vllm_cfg.logprobs_mode") or p.get("vllm_kwargs.logprobs_mode")
         return mode

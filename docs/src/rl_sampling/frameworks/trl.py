@@ -89,7 +89,8 @@ def trace(path: str, version: str, config: Config, checkpoint: Config, validatio
     if validation:
         return Trace(dict(p), engine, sent, applied, None, None, inherits=inherits)
 
-    message = "the trainer divides the logits by temperature={0}: float division by zero"
+    outcome = "which yields NaN" if version == "1.9.2" else "which raises: float division by zero"
+    message = f"the trainer divides the logits by temperature={{0}}, {outcome}"
     p.require("temperature", lambda t: t + 0 != 0, message, "greedy-in-trl")
     scored = applied.replayed(p["temperature"]) if replay else Distribution(Temperature(p["temperature"]))
     reported = engines.reported(engine, applied, "processed_logprobs" if engine == "vllm" else None)
@@ -97,11 +98,12 @@ def trace(path: str, version: str, config: Config, checkpoint: Config, validatio
 
 
 def extras(config: Config) -> dict[str, Any]:
-    """`generation_kwargs`, which may be a mapping or a JSON object."""
+    """`generation_kwargs`, which may be a JSON object or nested keys."""
     p = Params("trl", {"generation_kwargs": None} | dict(config), "generation-kwargs")
     value = p.read("generation_kwargs", lambda given: json.loads(given) if isinstance(given, str) else given) or {}
     p.require("generation_kwargs", lambda _: isinstance(value, Mapping), "generation_kwargs={0!r} is not a mapping")
-    return dict(value)
+    nested = {key.partition(".")[2]: given for key, given in config.items() if key.startswith("generation_kwargs.")}
+    return dict(value) | nested
 
 
 def replays(path: str, version: str, p: Params) -> bool:
@@ -119,7 +121,7 @@ def _construct(path: str, version: str, config: Config) -> Params:
     is_async, fields = path == "async-grpo", defaults(path, version)
     name, behaviour = ("AsyncGRPOConfig", "async-payload") if is_async else ("GRPOConfig", "grpo-paths")
     p = Params("trl", fields | dict(config), behaviour)
-    require_fields(p, name, version, [key for key in config if key not in fields])
+    require_fields(p, name, version, [key for key in config if key.partition(".")[0] not in fields])
     if version in REPLAYING and _corrects(path, p):
         if p["top_k"] == 0 and (p.read("top_p", lambda x: x < 1.0) or _min_p(p)):
             message = (

@@ -42,6 +42,9 @@ def rollout_config(config: Config, version: str = VERSIONS[0]) -> Params:
     others = [key for key in config if key not in known and not key.startswith("algorithm.")]
     require_fields(p, "RolloutConfig", version, [key for key in others if not key.startswith(VAL)])
     require_fields(p, "SamplingConfig", version, [key for key in others if key.startswith(VAL)], VAL)
+    if version != "0.6.1":
+        message = "Rollout mode 'sync' has been removed. Please set `actor_rollout_ref.rollout.mode=async` or remove"
+        p.require("mode", lambda mode: mode != "sync", f"{message} the mode setting entirely.", "do-sample-is-ignored")
     return p
 
 

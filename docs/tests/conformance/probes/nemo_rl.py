@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import pydantic
 import torch
 
 from . import nemo_rl_inputs as inputs
@@ -49,6 +50,14 @@ def rows(version: str) -> Iterator[dict]:
         yield row("filtered-logprobs", scored, "vllm", config, logits=logits)
     for config, logits in inputs.SCORED_TIES:
         yield row("filtered-logprobs", scored, "vllm", config, logits=logits) | {"ties": True}
+    yield row("temperature-zero", scored, "vllm", {"temperature": 0.0}, logits=[1.0, 0.0, -1.0])
+    for path in paths.BUILDERS:
+        yield row("unread-keys", request, path, inputs.UNREAD)
+    yield row("checkpoint-defaults", request, "vllm-http", inputs.UNREAD)
+    for config in inputs.SCHEMA:
+        yield row("config-keys", schema, "megatron", config)
+    for config in inputs.LOGPROBS_MODES:
+        yield row("reported-logprobs", mode, "vllm", config)
     for logprobs, mask in inputs.MASKED:
         given = {"logprobs": logprobs, "mask": mask}
         yield observe("outside-the-kept-set", "masked", given, partial(masked, **given))
@@ -98,6 +107,23 @@ def scored(path: str, config: dict, logits: list[float]) -> list[float]:
     for step in ("apply_temperature_scaling", "apply_top_k_top_p_filtering_for_local_logits"):
         scores = lift("nemo_rl/models/automodel/train.py", step)(scores, params)
     return rounded(scores.softmax(dim=-1))
+
+
+def schema(path: str, config: dict) -> dict:
+    """The launcher's pydantic pass, on the types that GenerationConfig declares for these keys."""
+    declared = lift("nemo_rl/models/generation/interfaces.py", "GenerationConfig").__annotations__
+    model = pydantic.create_model("GenerationConfig", **{key: (declared[key], ...) for key in inputs.NEUTRAL})
+    return model(**config).model_dump()
+
+
+def mode(path: str, config: dict) -> str | None:
+    """The logprobs mode among the engine's arguments."""
+    cfg = {"vllm_cfg": {}, "vllm_kwargs": {}} | nested(config)
+    arguments = dict(cfg["vllm_kwargs"])
+    worker = "nemo_rl/models/generation/vllm/vllm_worker.py"
+    pattern = "^(logprobs_mode =|if logprobs_mode)"
+    run_statements(worker, "BaseVllmGenerationWorker", pattern, self=SimpleNamespace(cfg=cfg), llm_kwargs=arguments)
+    return arguments.get("logprobs_mode")
 
 
 def masked(logprobs: list[float], mask: list[float]) -> dict:

@@ -104,3 +104,14 @@ def _near_a_boundary(logits: list[float], temperature: float, top_p: float) -> b
     """Whether rounding could decide where top-p cuts, after any top-k."""
     masses = itertools.accumulate(math.exp(logit / temperature) for logit in sorted(logits, reverse=True))
     return top_p < 1 and any(abs(part / whole - top_p) < 1e-4 for part, whole in itertools.combinations(masses, 2))
+
+
+UNREAD = {"min_p": 0.1, "repetition_penalty": 1.2}
+SCHEMA = [{key: value} for key in NEUTRAL for value in (None, "1", 1.0, 2.5, "None")]
+LOGPROBS_MODES = [
+    {},
+    {"vllm_cfg.logprobs_mode": None},
+    {"vllm_cfg.logprobs_mode": "processed_logprobs"},
+    {"vllm_kwargs.logprobs_mode": "processed_logprobs"},
+    {"vllm_cfg.logprobs_mode": "raw_logprobs", "vllm_kwargs.logprobs_mode": "processed_logprobs"},
+]

@@ -1,6 +1,7 @@
 """TRL: what its trainers send, what generate() then samples from, and what the trainer scores."""
 
 import asyncio
+import inspect
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -13,7 +14,7 @@ from . import trl_inputs as inputs
 from .placeholders import hand_over, nested, rounded, sent_by
 from .tiny_model import LOGITS, PROMPT, PROMPT_IDS
 from .trl_stand_ins import install_vllm
-from .trl_trainers import async_loop, grpo_trainer
+from .trl_trainers import async_loop, grpo_trainer, home_of
 
 
 def rows(version: str) -> Iterator[dict]:
@@ -33,10 +34,17 @@ def rows(version: str) -> Iterator[dict]:
             yield row("checkpoint-fills-none", applied, path, **given)
     for path, configs in inputs.SCORED.items():
         for config in configs:
-            yield row("generation-kwargs", scored, path, config=config, logits=LOGITS)
+            behaviour = "greedy-in-trl" if config.get("temperature") == 0 else "generation-kwargs"
+            yield row(behaviour, scored, path, config=config, logits=LOGITS)
     for path, configs in inputs.REPLAYS.items():
         for config in configs:
             yield row("kept-set-replay", replays, path, config=config)
+    yield row("grpo-paths", fields, "grpo-vllm", name="GRPOConfig")
+    yield row("async-payload", fields, "async-grpo", name="AsyncGRPOConfig")
+
+
+def fields(path: str, name: str) -> list[str]:
+    return sorted(inspect.signature(getattr(home_of(name), name)).parameters)
 
 
 def request(path: str, config: dict) -> dict:

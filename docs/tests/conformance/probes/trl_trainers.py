@@ -51,11 +51,16 @@ def grpo_trainer(
     return trainer
 
 
-def async_loop(config: dict) -> Any:
-    """The rollout loop, from the arguments that the trainer would send to its child process."""
+def home_of(name: str) -> Any:
+    """The module that exports a class: the async ones were experimental at first."""
     import trl
 
-    home = trl if hasattr(trl, "AsyncGRPOTrainer") else importlib.import_module("trl.experimental.async_grpo")
+    return trl if hasattr(trl, name) else importlib.import_module("trl.experimental.async_grpo")
+
+
+def async_loop(config: dict) -> Any:
+    """The rollout loop, from the arguments that the trainer would send to its child process."""
+    home = home_of("AsyncGRPOTrainer")
     args = home.AsyncGRPOConfig(**ON_A_CPU, **nested(config))
     load = AutoModelForCausalLM.from_pretrained
     with (

@@ -6,6 +6,7 @@ verl is imported inside the functions, once the stand-ins for Ray and the engine
 import asyncio
 import contextlib
 import importlib
+import inspect
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -41,6 +42,14 @@ def rows(version: str) -> Iterator[dict]:
         yield row("penalty-needs-a-plus", compose, "vllm", overrides=overrides)
     for config in inputs.SCORED:
         yield row("full-vocabulary-trainer", scored, "vllm", config=config, logits=LOGITS)
+    for name in ("RolloutConfig", "SamplingConfig"):
+        yield row("penalty-needs-a-plus", fields, "vllm", name=name)
+
+
+def fields(engine: str, name: str) -> list[str]:
+    from verl.workers.config import rollout
+
+    return sorted(inspect.signature(getattr(rollout, name)).parameters)
 
 
 def compose(engine: str, overrides: list[str]) -> dict:

@@ -1,0 +1,1 @@
+"""`rl-sampling check`: read a config, compare its four stages, and report."""
