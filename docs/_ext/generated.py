@@ -1,0 +1,58 @@
+"""Keep the generated parts of the pages in step. They are committed, so that the pages read on GitHub.
+
+As a Sphinx extension this fails the build on a stale part. As a script it rewrites them.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import citations
+import evidence_table
+import explorer
+import figure
+import tables
+
+if TYPE_CHECKING:
+    from sphinx.application import Sphinx
+    from sphinx.util.typing import ExtensionMetadata
+
+REGION = re.compile(r"<!-- generated: ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
+PARTS = tables.TABLES | {"evidence": evidence_table.tables, "explorer": explorer.fallback}
+FILES = {"_static/worked-example.svg": figure.svg}
+
+
+def fresh(docs: Path) -> Iterator[tuple[Path, str]]:
+    """Each file that has a generated part, with the text that it should have."""
+    for page in sorted([*docs.glob("*.md"), *docs.glob("[!_]*/*.md")]):
+        yield page, _page(page.read_text(encoding="utf-8"))
+    for name, draw in FILES.items():
+        yield docs / name, draw()
+
+
+def _page(text: str) -> str:
+    def fill(match: re.Match[str]) -> str:
+        body = citations.definitions(text) if match[1] == "sources" else PARTS[match[1]]()
+        return f"<!-- generated: {match[1]} -->\n\n{body}\n\n<!-- end -->"
+
+    text = REGION.sub(fill, text)
+    return citations.with_evidence(REGION.sub(fill, text))  # the second pass sees the tables' citations
+
+
+def _warn_if_stale(app: "Sphinx") -> None:
+    from sphinx.util import logging
+
+    for file, text in fresh(app.srcdir):
+        if not file.exists() or file.read_text(encoding="utf-8") != text:
+            logging.getLogger(__name__).warning(f"{file.name} is stale; run `nox -s docs -- --update`")
+
+
+def setup(app: "Sphinx") -> "ExtensionMetadata":
+    app.connect("builder-inited", _warn_if_stale)
+    return {"parallel_read_safe": True}
+
+
+if __name__ == "__main__":
+    for file, text in list(fresh(Path(__file__).parents[1])):
+        file.write_text(text, encoding="utf-8", newline="\n")

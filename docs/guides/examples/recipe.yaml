@@ -1,0 +1,4 @@
+defaults: base.yaml
+policy:
+  generation:
+    temperature: 0.8

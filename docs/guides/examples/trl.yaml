@@ -1,0 +1,3 @@
+use_vllm: true
+generation_kwargs:
+  temperature: 0.5

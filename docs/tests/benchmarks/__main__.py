@@ -1,0 +1,114 @@
+"""Print each speed figure beside its goal. Times are the best of several runs, taken in turn with their baseline."""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from pathlib import Path
+
+from rl_sampling import probabilities
+
+ROOT = Path(__file__).parents[3]
+PYTHON = sys.executable
+CHECK = [str(Path(PYTHON).with_name("rl-sampling")), "check"]
+EXAMPLE = ROOT / "docs/guides/examples/recipe.yaml"
+# Imports take two to three times as long without bytecode.
+VARIABLES = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
+
+
+def once(command):
+    """Seconds and peak memory in MB."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, cwd=ROOT, env=VARIABLES, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    code = os.waitstatus_to_exitcode(status)
+    if code > (1 if command[:2] == CHECK else 0) or code < 0:
+        sys.exit(f"{command} exited with {code}")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def best(*commands, runs=5):
+    rounds = [[once(command) for command in commands] for _ in range(runs)]
+    return [min(results) for results in zip(*rounds, strict=True)]
+
+
+def show(name, value, baseline, goal, unit="s"):
+    print(
+        f"{name:52} {value:7.3f} {unit} / {baseline:7.3f} {unit} = {value / baseline:5.2f}  (goal: {goal})", flush=True
+    )
+
+
+def one_config(scratch):
+    bare, nemo, paths, verl = best(
+        [PYTHON, "-c", "import omegaconf"],
+        [*CHECK, EXAMPLE],
+        [*CHECK, EXAMPLE, "policy.generation.top_k=50", "policy.generation.top_p=0.9", "--all-paths"],
+        [*CHECK, "--target", "verl", "actor_rollout_ref.rollout.top_p=0.9"],
+        runs=15,
+    )
+    show("one NeMo-RL config / import omegaconf", nemo[0], bare[0], "at most 3")
+    show("one verl launch / import omegaconf", verl[0], bare[0], "at most 3")
+    show("nine paths, six with findings / import omegaconf", paths[0], bare[0], "none")
+
+
+def scaling(scratch):
+    """Configs with values of their own, most of which have a finding, so that no cache can serve them."""
+    draw = random.Random(0)
+    for count in (100, 1000):
+        folder = scratch / str(count)
+        shutil.copytree(EXAMPLE.parent, folder, ignore=shutil.ignore_patterns("[!b]*"))
+        for number in range(count):
+            values = f"backend: {draw.choice(['vllm', 'sglang', 'megatron'])}, temperature: {draw.uniform(0.5, 1.5)}"
+            (folder / f"{number}.yaml").write_text(f"defaults: base.yaml\npolicy: {{generation: {{{values}}}}}\n")
+    small, large = best([*CHECK, scratch / "100"], [*CHECK, scratch / "1000"], runs=3)
+    show("1,000 configs / 100 configs, time", large[0], small[0], "at most 10")
+    show("1,000 configs / 100 configs, memory", large[1], small[1], "at most 10", "MB")
+
+
+def nemo_examples(scratch):
+    if "NEMO_RL_SRC" not in os.environ:
+        print("NeMo-RL's examples: skipped; set NEMO_RL_SRC to a checkout")
+        return
+    source = Path(os.environ["NEMO_RL_SRC"]).resolve()
+    for copy in range(10):
+        for file in source.glob("examples/**/*.yaml"):
+            target = scratch / str(copy) / file.relative_to(source)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, target)
+    ours, tenfold = best([*CHECK, source / "examples"], [*CHECK, scratch], runs=3)
+    (loader,) = best([PYTHON, Path(__file__).with_name("nemo_loader.py"), source], runs=1)
+    show("NeMo-RL's loader / check, on its examples", loader[0], ours[0], "at least 30")
+    show("ten copies of them / one, time", tenfold[0], ours[0], "at most 10")
+    show("ten copies of them / one, memory", tenfold[1], ours[1], "at most 10", "MB")
+
+
+def site(scratch):
+    sphinx = [PYTHON, "-m", "sphinx", "-E", "-q", "docs"]
+    bare, full, cells = best(
+        [*sphinx, scratch / "bare", "-D", "extensions=myst_parser,sphinx_design,sphinx.ext.autodoc,code_cell"],
+        [*sphinx, scratch / "full"],
+        [PYTHON, "-m", "pytest", "-q", "--ignore=docs/tests"],
+    )
+    show("doctests and full build / bare build", full[0] + cells[0], bare[0], "at most 1.5")
+
+
+def adapters(scratch):
+    draw = random.Random(0)
+    small, large = ([draw.gauss(0, 2) for _ in range(size)] for size in (150_000, 1_500_000))
+    for params in ({"temperature": 0.8, "top_p": 0.9, "top_k": 50}, {"top_p": 0.99}):
+        times = [
+            min(timeit.repeat(lambda logits=logits, params=params: probabilities("vllm", logits, **params), number=1))
+            for logits in (large, small)
+        ]
+        show(f"1.5M logits / 150k, {' '.join(params)}", *times, "about 10")
+
+
+if __name__ == "__main__":
+    for benchmark in (one_config, scaling, nemo_examples, site, adapters):
+        if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
+            with tempfile.TemporaryDirectory() as folder:
+                benchmark(Path(folder))
