@@ -22,6 +22,7 @@ html_theme = "furo"
 html_static_path = ["_static"]
 html_css_files = ["site.css"]
 html_js_files = ["copy.js"]
+html_search_scorer = str(Path(__file__).parent / "_ext" / "scorer.js")
 html_favicon = "_static/icon.svg"
 html_show_copyright = html_copy_source = html_use_index = False
 

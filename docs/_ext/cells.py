@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 
 #: Console sessions run in this folder.
 EXAMPLES = Path(__file__).parents[1] / "guides" / "examples"
+_PARSER = MarkdownIt().disable(["inline", "reference"])
 _PYTHON = re.compile(r"\b(code-cell|pycon|i?python3?|py3?|doctest|testcode)\b")
 _LITERAL = re.compile(r"\{(code|code-block|sourcecode|literalinclude|include|raw|math|toctree)\}")
 _SKIPPING = re.compile(r"doctest[-:]")
@@ -36,7 +37,7 @@ def pages(root: Path) -> list[Path]:
 @cache
 def find(text: str, offset: int = 0) -> list[Cell]:
     cells = []
-    for token in MarkdownIt().disable("inline").parse(text):
+    for token in _PARSER.parse(text):
         if token.type not in ("fence", "code_block") or not token.map:
             continue
         start, lines = offset + token.map[0] + (token.type == "fence"), token.content.splitlines()

@@ -6,10 +6,10 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from rl_sampling import Distribution, Rejected, Trace, trace
-from rl_sampling.check.overrides import spell
 from rl_sampling.distribution import RAW
 from rl_sampling.evidence import BEHAVIOURS, SYSTEMS, only_read
 from rl_sampling.frameworks import nemo_rl
+from rl_sampling.params import spell
 from rl_sampling.recorded import example
 from tables import table
 
@@ -58,7 +58,8 @@ def _numbers(applied: Distribution, reported: Distribution, scored: Distribution
         for i, token in enumerate(position.tokens)
     ]
     kept = sum(p > 0 for p in columns[1])
-    left = {length: _power(t.typical_weight(), length) for length in LENGTHS}
+    typical = t.typical_weight()
+    left = {length: _power(typical, length) for length in LENGTHS}
     return json.dumps({"rows": rows, "kept": "all" if kept == len(columns[1]) else str(kept), "left": left})
 
 
@@ -77,12 +78,18 @@ def data() -> dict[str, Any]:
     """`index` holds a number into `answers` for each combination of choices, in the order of their product."""
     answers: dict[str, int] = {}
     numbers: dict[str, int] = {}
-    index = []
-    for choice in product(*CHOICES.values()):
+
+    @cache
+    def number(*choice: Any) -> int:
         found = answer(*choice)
         if "numbers" in found:
             found["numbers"] = numbers.setdefault(found["numbers"], len(numbers))
-        index.append(answers.setdefault(json.dumps(found), len(answers)))
+        return answers.setdefault(json.dumps(found), len(answers))
+
+    index = [
+        number(path, *values, mode if path.startswith("vllm") else "absent")  # no other path reads the mode
+        for path, *values, mode in product(*CHOICES.values())
+    ]
     return {
         "choices": {name: list(map(spell, values)) for name, values in CHOICES.items()},
         "lengths": list(map(str, LENGTHS)),

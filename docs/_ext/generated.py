@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import cells
 import citations
 import evidence_table
 import explorer
@@ -25,19 +26,22 @@ FILES = {"_static/worked-example.svg": figure.svg}
 
 def fresh(docs: Path) -> Iterator[tuple[Path, str]]:
     """Each file that has a generated part, with the text that it should have."""
-    for page in sorted([*docs.glob("*.md"), *docs.glob("[!_]*/*.md")]):
+    for page in cells.pages(docs.parent):
         yield page, _page(page.read_text(encoding="utf-8"))
     for name, draw in FILES.items():
         yield docs / name, draw()
 
 
 def _page(text: str) -> str:
-    def fill(match: re.Match[str]) -> str:
-        body = citations.definitions(text) if match[1] == "sources" else PARTS[match[1]]()
-        return f"<!-- generated: {match[1]} -->\n\n{body}\n\n<!-- end -->"
+    text = REGION.sub(lambda old: _region(old[1], "" if old[1] == "sources" else PARTS[old[1]]()), text)
+    # Last, since the tables cite sources too.
+    return citations.with_evidence(text).replace(
+        _region("sources", ""), _region("sources", citations.definitions(text))
+    )
 
-    text = REGION.sub(fill, text)
-    return citations.with_evidence(REGION.sub(fill, text))  # the second pass sees the tables' citations
+
+def _region(name: str, body: str) -> str:
+    return f"<!-- generated: {name} -->\n\n{body}\n\n<!-- end -->"
 
 
 def _warn_if_stale(app: "Sphinx") -> None:

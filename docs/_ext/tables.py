@@ -5,11 +5,10 @@ from typing import Any
 
 from citations import cite
 from rl_sampling import Distribution, Rejected, engines, request, trace
-from rl_sampling.check.overrides import spell
 from rl_sampling.evidence import SYSTEMS, only_read
 from rl_sampling.filters import Penalty
 from rl_sampling.frameworks import FRAMEWORKS, nemo_gym, nemo_rl, trl, verl
-from rl_sampling.params import NEUTRAL, Config
+from rl_sampling.params import NEUTRAL, Config, spell
 
 RECIPE = {"temperature": 0.8, "top_p": 0.9, "top_k": 50}
 PROCESSED = {"vllm_cfg.logprobs_mode": "processed_logprobs"}

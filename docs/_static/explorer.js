@@ -51,14 +51,14 @@
     const weight = element("strong", { id: "explorer-weight" }, numbers.left[state.length]);
     const length = `${state.length} token${state.length === "1" ? "" : "s"}`;
     result.append(
-      element("p", {}, `Weight of a response of ${length}: `, weight, `. Tokens kept below: ${numbers.kept}.`),
+      element("p", {}, `Weight of a response of ${length}: `, weight, `. Tokens that survive at this step: ${numbers.kept}.`),
       element("div", { className: "table-wrapper" }, table(numbers.rows)),
     );
   }
 
   const query = new URLSearchParams(location.search);
   for (const select of selects) {
-    select.value = query.get(select.name);
+    select.value = query.get(select.name) ?? "";
     if (!select.value) select.value = select.dataset.start;
   }
   form.addEventListener("change", () => {

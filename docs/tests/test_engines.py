@@ -113,3 +113,16 @@ def test_a_value_of_the_wrong_type_is_rejected_by_name(engine, sampler):
     for key in ("temperature", "top_p", "top_k"):
         with pytest.raises(Rejected, match=key):
             probabilities(engine, [0, 1], sampler=sampler, **{key: [1]})
+
+
+@pytest.mark.parametrize("digits", [0, 1, 9])
+@pytest.mark.parametrize("top_p", [0.001, 0.5, 0.99])
+def test_top_p_on_a_large_vocabulary_keeps_what_a_full_sort_keeps(top_p, digits):
+    draw = random.Random(digits)
+    logits = [round(draw.gauss(0, 2), digits) for _ in range(20_000)]
+    full, kept, mass = softmax(logits), set(), 0
+    for token in sorted(range(len(logits)), key=lambda token: -logits[token]):
+        if mass < top_p:
+            kept.add(token)
+            mass += full[token]
+    assert {token for token, p in enumerate(probabilities("vllm", logits, top_p=top_p)) if p} == kept

@@ -8,7 +8,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, compress, islice
+from itertools import accumulate
 from typing import ClassVar, Literal
 
 Logits = Sequence[float]
@@ -30,15 +30,37 @@ def softmax(logits: Logits) -> list[float]:
     return [weight / total for weight in weights]
 
 
-def _keep(logits: Logits, ranked: Logits, count: int, ties: Ties) -> list[float]:
-    """Keep the `count` best logits. `ranked` holds at least those, best first."""
-    cut = ranked[count - 1]
+def _keep(logits: Logits, cut: float, needed: int, ties: Ties) -> list[float]:
+    """Keep the logits above `cut`, and those at it: all of them, or as many as are `needed`."""
     kept = [x if x >= cut else DROPPED for x in logits]
-    if ties != "all":
-        tied = list(compress(range(len(kept)), map(cut.__eq__, kept)))
-        for index in islice(tied if ties == "first" else reversed(tied), count - ranked.index(cut), None):
+    if ties != "all" and kept.count(cut) > needed:
+        tied = [index for index, x in enumerate(kept) if x == cut]
+        for index in (tied if ties == "first" else tied[::-1])[needed:]:
             kept[index] = DROPPED
     return kept
+
+
+def _nucleus(logits: Logits, share: float) -> tuple[float, int]:
+    """The logit at which the best tokens reach `share` of the mass, and how many tokens at it that takes."""
+    best = max(logits)
+
+    def mass(values: Logits) -> float:
+        return sum([math.exp(x - best) for x in values])
+
+    rest = [x for x in logits if x != DROPPED]
+    wanted = share * mass(rest)
+    while len(rest) > 2000:  # halve the candidates, since sorting a whole vocabulary is more than linear
+        pivot = sorted(rest[:: len(rest) // 100])[50]
+        upper = [x for x in rest if x > pivot]
+        if upper and (above := mass(upper)) >= wanted:
+            rest = upper
+        elif upper:
+            rest, wanted = [x for x in rest if x <= pivot], wanted - above
+        else:
+            break
+    rest.sort(reverse=True)
+    last = min(bisect_left(list(accumulate([math.exp(x - best) for x in rest])), wanted), len(rest) - 1)
+    return rest[last], last + 1 - rest.index(rest[last])
 
 
 @dataclass(frozen=True)
@@ -95,8 +117,8 @@ class TopK(Step):
     ties: Ties = field(default="all", compare=False)
 
     def __call__(self, logits: Logits, prompt: Ids, output: Ids) -> list[float]:
-        count = min(math.ceil(self.value), len(logits))
-        return _keep(logits, heapq.nlargest(count, logits), count, self.ties)
+        top = heapq.nlargest(math.ceil(self.value), logits)
+        return _keep(logits, top[-1], top.count(top[-1]), self.ties)
 
     @property
     def off(self) -> bool:
@@ -123,11 +145,7 @@ class TopP(Step):
     exceed: bool = field(default=False, compare=False)
 
     def __call__(self, logits: Logits, prompt: Ids, output: Ids) -> list[float]:
-        ranked = sorted([x for x in logits if x != DROPPED], reverse=True)
-        best = ranked[0]
-        mass = list(accumulate([math.exp(x - best) for x in ranked]))
-        target = (self.value + (EXACT if self.exceed else -EXACT)) * mass[-1]
-        return _keep(logits, ranked, min(bisect_left(mass, target) + 1, len(ranked)), self.ties)
+        return _keep(logits, *_nucleus(logits, self.value + (EXACT if self.exceed else -EXACT)), self.ties)
 
     @property
     def off(self) -> bool:

@@ -40,6 +40,11 @@ def flatten(config: Config, prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def spell(value: Any) -> str:
+    """A value as YAML and Hydra write it."""
+    return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def _lax_number(value: Any, kind: type[int] | type[float]) -> Any:
     """What a pydantic `int` or `float` field makes of a value: "50" and 50.0 are 50, and 2.5 is no integer."""
     try:

@@ -61,6 +61,8 @@ class Trace:
 @lru_cache(maxsize=1024)
 def typical_ratio(sampled: Distribution, below: Distribution, above: Distribution, outside: float) -> float:
     """The geometric mean of `above` over `below`, for tokens drawn from `sampled` at the recorded positions."""
+    if below == above:
+        return 1.0
     total = 0.0
     for rows in zip(*map(_recorded, (sampled, below, above)), strict=True):
         pairs = zip(rows[0], _weights(*rows, outside=outside), strict=True)

@@ -10,6 +10,7 @@ import cells
 
 DOCS = Path(__file__).parents[2]
 PAGES = [page.relative_to(DOCS).with_suffix(".html").as_posix() for page in cells.pages(DOCS.parent)[1:]]
+SECTION_LINKS = "article a.internal[href*='.html#']"
 MAIN = "design-docs/sampling-params.html"
 
 
@@ -23,12 +24,14 @@ def test_layout(visit, address):
 
 
 @pytest.mark.parametrize("address", ["index.html", "design-docs/generation.html"])
-def test_links_land_on_their_sections(visit, address):
+def test_links_land_on_their_sections(visit, site, address):
     page = visit(address)
-    links = page.eval_on_selector_all("article a.internal[href*='.html#']", "links => links.map(link => link.href)")
+    links = page.eval_on_selector_all(SECTION_LINKS, "links => links.map(link => link.href)")
     assert sum(MAIN in link for link in links) >= 4
-    for link in links:
-        page.goto(link)
+    for index, link in enumerate(links):
+        page.goto(site + address)
+        page.locator(SECTION_LINKS).nth(index).click()
+        page.wait_for_url(link)
         page.wait_for_function(
             """() => {
                 const top = document.querySelector("section:target > :is(h2, h3)").getBoundingClientRect().top;

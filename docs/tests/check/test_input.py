@@ -84,7 +84,7 @@ DOUBLING = "r0: x\n" + "".join(f"r{i + 1}: ${{r{i}}}${{r{i}}}\n" for i in range(
         (child("top_p: ${r40}", DOUBLING), "past the limit"),
         ("defaults: gone.yaml", "c.yaml:1: defaults: the parent gone.yaml does not exist"),
         ("defaults: c.yaml", "cycle: c.yaml -> c.yaml"),
-        ("policy:\n\tgeneration: 1", "c.yaml:2:"),
+        ("policy:\n\tgeneration: 1", "cannot start any token, in '\\tgeneration: 1'"),
         ("a: !!python/object/apply:os.getcwd []", "never run"),
         ("a: 1\n---\nb: 2", "single document"),
         ("- a list", "must be a mapping"),

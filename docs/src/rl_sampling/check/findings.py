@@ -6,11 +6,10 @@ from typing import Any
 
 from rl_sampling import Distribution, Rejected, Trace, Unsupported, trace
 from rl_sampling.check.launch import Launch, parameter
-from rl_sampling.check.overrides import spell
 from rl_sampling.engines.vllm import FLOOR
 from rl_sampling.evidence import SYSTEMS
 from rl_sampling.filters import GREEDY, MinP, Penalty, Temperature, TopK, TopP
-from rl_sampling.params import NEUTRAL, Config
+from rl_sampling.params import NEUTRAL, Config, spell
 
 #: Worst first.
 VERDICTS = ("unchecked", "fails", "mismatch", "ignored")

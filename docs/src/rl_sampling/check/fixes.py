@@ -9,7 +9,7 @@ from rl_sampling.check.findings import Finding, compare
 from rl_sampling.check.launch import REMOVE, Edit, Launch, parameter
 from rl_sampling.check.overrides import Override
 from rl_sampling.engines.vllm import FLOOR
-from rl_sampling.params import Config
+from rl_sampling.params import Config, pick
 
 
 def fix(
@@ -22,9 +22,11 @@ def fix(
     if finding.verdict == "unchecked":
         return "name a path and version that have an adapter with --target, or pass --ignore no-adapter", []
     edit = _search(launch, finding, others, checkpoint)
-    if edit is None:
-        inherited = checkpoint and finding.key in checkpoint
-        return f"remove {finding.key} from {'generation_config.json' if inherited else 'the config'}", []
+    if edit is None:  # no override can do it
+        training = compare(launch, checkpoint).training
+        if training and checkpoint and finding.id == launch.inherited_section:
+            return f"remove {', '.join(pick(checkpoint, *training.inherits))} from generation_config.json", []
+        return f"remove {launch.name(finding.key)}", []
     overrides = launch.as_overrides(edit)
     changes = {
         "remove": [override.name for override in overrides if override.prefix == "~"],

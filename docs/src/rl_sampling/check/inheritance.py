@@ -1,7 +1,8 @@
-"""Follow `defaults:` from a file to its parents, reading each file once."""
+"""Follow `defaults:` from a file to its parents, reading each parent once."""
 
 import os
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 from rl_sampling.check.document import Leaf, Tree, Unreadable, parse, read_bytes
@@ -14,26 +15,13 @@ Parents = Callable[[Path, Leaf], list[Path | None]]
 
 class Files:
     def __init__(self) -> None:
-        self._own: dict[Path, Tree | Leaf] = {}
-        self._inherited: dict[tuple[Path, Parents], Tree] = {}
-
-    def own(self, path: Path) -> Tree | Leaf:
-        """A file's own keys."""
-        if path not in self._own:
-            data = read_bytes(path)
-            if path.suffix in (".sh", ".bash", ".slurm", ".sbatch", ".py") or data.startswith(b"#!"):
-                advice = "put `rl-sampling check --target verl` in place of the launch command inside it"
-                raise Unreadable(path, f"a script is never parsed or run; {advice}, or give its YAML config")
-            self._own[path] = parse(data, str(path))
-        return self._own[path]
+        #: A file's own keys.
+        self.own = lru_cache(maxsize=64)(_read)
+        self._parents: dict[tuple[Path, Parents], Tree] = {}
 
     def inherited(self, path: Path, parents: Parents, chain: tuple[str, ...] = ()) -> Tree:
         """A file's keys over its parents'. Later parents win."""
-        if (path, parents) not in self._inherited:
-            self._inherited[path, parents] = self._compose(path, parents, (*chain, os.path.realpath(path)))
-        return self._inherited[path, parents]
-
-    def _compose(self, path: Path, parents: Parents, chain: tuple[str, ...]) -> Tree:
+        chain = (*chain, os.path.realpath(path))
         own = self.own(path)
         if not isinstance(own, dict):
             raise own.error("a config must be a mapping of keys to values")
@@ -56,10 +44,19 @@ class Files:
             if len(chain) >= MAX_CHAIN:
                 raise defaults.error(f"defaults: parents go deeper than the limit of {MAX_CHAIN} files")
             short = Path(os.path.normpath(parent))  # without "..", unless a link makes that another file
-            tree = _merge_sections(
-                tree, self.inherited(short if os.path.realpath(short) == real else parent, parents, chain)
-            )
+            file = short if os.path.realpath(short) == real else parent
+            if (file, parents) not in self._parents:
+                self._parents[file, parents] = self.inherited(file, parents, chain)
+            tree = _merge_sections(tree, self._parents[file, parents])
         return tree
+
+
+def _read(path: Path) -> Tree | Leaf:
+    data = read_bytes(path)
+    if path.suffix in (".sh", ".bash", ".slurm", ".sbatch", ".py") or data.startswith(b"#!"):
+        advice = "put `rl-sampling check --target verl` in place of the launch command inside it"
+        raise Unreadable(path, f"a script is never parsed or run; {advice}, or give its YAML config")
+    return parse(data, str(path))
 
 
 def _merge_sections(base: Tree, over: Tree) -> Tree:

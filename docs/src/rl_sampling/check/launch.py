@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 from rl_sampling.check.document import Leaf, Tree, Unreadable
 from rl_sampling.check.interpolation import resolve
-from rl_sampling.check.overrides import Override, spell
+from rl_sampling.check.overrides import Override
 from rl_sampling.check.tree import find
 from rl_sampling.frameworks import Target
-from rl_sampling.params import NEUTRAL, SAMPLING_KEYS
+from rl_sampling.params import NEUTRAL, SAMPLING_KEYS, spell
 
 #: One change to a config, as new values by key. It counts as one even where it moves a value between keys.
 Edit = dict[str, Any]

@@ -61,8 +61,8 @@ class NemoLaunch(Launch):
             self.take(GYM, FUSED)
             self.take("megatron_cfg.enabled", *LOSS_KEYS, optional=not self.leaves.get(FUSED, Leaf(False)).value)
         self.missing = [key for key in DEFAULTS if key not in self.leaves]
-        if "backend" not in self.leaves:
-            self.notes.append(f"{self.name('backend')} is absent, and NeMo-RL requires it.")
+        if "backend" not in self.leaves and not self.target.path:
+            self.notes.append(f"{self.name('backend')} is not set, and NeMo-RL requires it; vllm was assumed.")
         if absent := [key for key in VALIDATION_KEYS if key not in self.leaves]:
             self.notes.append(f"NeMo-RL requires {', '.join(absent)}; the training values were used instead.")
         for name in (override.name for override in self.overrides if not override.prefix):

@@ -65,8 +65,3 @@ def _scalar(text: str) -> Any:
         with suppress(ValueError):
             return kind(text)
     return _WORDS.get(text.lower(), text)
-
-
-def spell(value: Any) -> str:
-    """A value as YAML and Hydra write it."""
-    return next((word for word, meaning in _WORDS.items() if value is meaning), str(value))

@@ -7,9 +7,8 @@ from typing import Any
 
 from rl_sampling.check.findings import VERDICTS
 from rl_sampling.check.launch import parameter
-from rl_sampling.check.overrides import spell
 from rl_sampling.check.result import Result
-from rl_sampling.params import NEUTRAL, SAMPLING_KEYS
+from rl_sampling.params import NEUTRAL, SAMPLING_KEYS, spell
 
 WIDTH = 80
 _COLOURS = {"ok": 32, "skipped": 2, "unchecked": 33, "ignored": 33, "mismatch": 31, "fails": 31}

@@ -10,6 +10,7 @@ from rl_sampling.check.findings import VERDICTS, Comparison, Finding, compare
 from rl_sampling.check.fixes import fix
 from rl_sampling.check.launch import Launch, parameter
 from rl_sampling.evidence import BEHAVIOURS, SYSTEMS, only_read
+from rl_sampling.filters import MinP, TopK, TopP
 from rl_sampling.params import SAMPLING_KEYS, Config
 from rl_sampling.stages import typical_ratio
 
@@ -100,5 +101,7 @@ def _notes(launch: Launch, found: Comparison, checkpoint: Config | None, ignore:
         yield f"{path} takes {keys} from the checkpoint's generation_config.json; pass --generation-config."
     if t.scored is not None and t.applied.greedy:
         yield "Training is greedy, so the completions of a prompt are identical and their advantages are 0."
+    if t.scored is not None and launch.target.framework == "trl" and t.scored.only(TopK, TopP, MinP).steps:
+        yield "Assumes vLLM 0.28 or later, without which the trainer cannot replay the kept set."
     if t.scored is not None and launch.target.framework == "verl" and t.engine == "trtllm":
         yield "Assumes TLLM_USE_TORCHSAMPLER=1. The logprobs of verl's default TRT-LLM sampler were not examined."
