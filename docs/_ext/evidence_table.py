@@ -27,7 +27,7 @@ def tables() -> str:
             if (count := counts[behaviour.id]) or cited:
                 versions = system.versions if count else dict.fromkeys(source.at for source in cited.values())
                 link = f"[{behaviour.id}](../{behaviour.page}.md#{behaviour.id})"
-                state = f"run, {count}" if count else "read"
-                rows.append([link, ", ".join(versions), state, " ".join(map(cite, cited))])
+                links = ", ".join(f"{label.partition('.')[2]} ({cite(label)})" for label in cited)
+                rows.append([link, ", ".join(versions), f"{count} run" if count else "only read", links])
         sections.append(f"## {system.name}\n\n{table(['Behaviour', 'Version', 'Cases', 'Sources'], rows)}")
     return "\n\n".join(sections)

@@ -145,7 +145,12 @@ def engine_order() -> str:
         covers = [step.covers_prompt for step in d.steps if isinstance(step, Penalty)]
         penalty = "not applied" if not covers else "prompt and output" if covers[0] else "output only"
         order = ", ".join(key.removeprefix("repetition_") for key in d.parameters)
-        return [SYSTEMS[engine].name, order, penalty, cite(f"{engine}.order")]
+        return [
+            SYSTEMS[engine].name,
+            order,
+            penalty,
+            cite("megatron.flashinfer" if engine == "megatron" else f"{engine}.order"),
+        ]
 
     return table(["Engine", "Order", "Penalty covers", "Source"], map(row, engines.ENGINES))
 
@@ -223,8 +228,8 @@ def verl_top_k() -> str:
 
 @part
 def versions() -> str:
-    systems = [system for key, system in SYSTEMS.items() if key in ("nemo-rl", "trl", "verl", *engines.ENGINES)]
-    return "Versions: " + "; ".join(f"{system.name} {', '.join(system.versions)}" for system in systems) + "."
+    names = [f"{SYSTEMS[key].name} {', '.join(SYSTEMS[key].versions)}" for key in (*FRAMEWORKS, *engines.ENGINES)]
+    return f"Versions: {'; '.join(names)}."
 
 
 @part

@@ -83,3 +83,10 @@ def test_replay_repairs_the_kept_set_and_not_the_temperature():
 def test_validation_has_no_weights():
     with pytest.raises(ValueError, match="score nothing"):
         trace("verl", {}, validation=True).weights([0.0])
+
+
+def test_input_of_the_wrong_shape_is_not_taken_for_the_defaults():
+    with pytest.raises(Unsupported, match="inside the generation section"):
+        request("nemo-rl", {"policy": {"generation": {"top_k": 0}}})
+    with pytest.raises(TypeError, match="not its path"):
+        trace("nemo-rl/vllm-http", {}, generation_config="generation_config.json")

@@ -31,10 +31,15 @@ SETTINGS = {
         {"vllm_cfg.logprobs_mode": "raw_logprobs"},
     ],
     "trl": [{"top_p": 0.9, "top_k": -1}, {"top_k": 50, "generation_kwargs": {"temperature": 0.0}}],
-    "verl": [{"val_kwargs.do_sample": True, "temperature": 0}, {"val_kwargs.min_p": 0.1}],
+    "verl": [{"val_kwargs.do_sample": True, "temperature": 0}, {"val_kwargs.min_p": 0.1}, {"mode": "sync"}],
 }
 # Texts that no adapter or recording holds. The page cites the source of each.
-ONLY_READ = ["top_k is not supported in the generation config", "is out of vocabulary"]
+ONLY_READ = [
+    "top_k is not supported in the generation config",
+    "is out of vocabulary",
+    "requires sampler log-prob",
+    "needs the candidate set of",
+]
 
 
 def refusals():

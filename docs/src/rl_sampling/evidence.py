@@ -28,11 +28,6 @@ class Behaviour(NamedTuple):
     def doc(self) -> str:
         return f"{self.page}.html#{self.id}"
 
-    @property
-    def pages(self) -> tuple[str, ...]:
-        """The pages to read again when the behaviour changes."""
-        return (self.page, "guides/troubleshooting")
-
 
 class Source(NamedTuple):
     system: str

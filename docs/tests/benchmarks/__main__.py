@@ -52,7 +52,7 @@ def one_config(scratch):
     )
     show("one NeMo-RL config / import omegaconf", nemo[0], bare[0], "at most 3")
     show("one verl launch / import omegaconf", verl[0], bare[0], "at most 3")
-    show("nine paths, six with findings / import omegaconf", paths[0], bare[0], "none")
+    show("one config on all nine paths / import omegaconf", paths[0], bare[0], "none")
 
 
 def scaling(scratch):

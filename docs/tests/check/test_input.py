@@ -109,6 +109,7 @@ def test_unreadable_input_names_the_cause(check, write, base, text, cause):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
+        (["base.yaml", "--temperature", "0.7"], "--temperature: no such option; write a setting as KEY=VALUE"),
         (["gone.yaml"], "gone.yaml: No such file"),
         ([], "--target"),
         (["--target", "nemo"], "nemo-rl, trl, verl"),

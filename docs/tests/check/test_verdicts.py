@@ -72,6 +72,13 @@ def test_cases(check, write, case):
         ([*NEMO, "+ppo.steps=1", f"{G}val_temperature=0.6"], "ignored", ["validation-sampling"]),
         ([*NEMO, f"+{G}min_p=0.1", f"+{G}do_sample=false"], "ignored", ["unread-keys"] * 2),
         ([*NEMO, f"+{G}repetition_penalty=1.0"], "ok", []),
+        ([*NEMO, f"+{G}vllm_cfg.logprobs_mode=processed"], "fails", ["engine-logprobs"]),
+        (
+            [*VERL, f"{R}temperature=0.7", f"+{R}engine_kwargs.vllm.logprobs_mode=raw_logprobs"],
+            "mismatch",
+            ["engine-logprobs"],
+        ),
+        (["--config", *NEMO, f"{G}top_k=0"], "fails", ["turning-top-k-off"]),
         ([*TRL, "top_p=0.9", "top_k=-1"], "fails", ["kept-set-replay"]),
         ([*TRL, "top_k=null"], "fails", ["grpo-paths"]),
         ([*TRL, "do_sample=false"], "fails", ["grpo-paths"]),
@@ -151,6 +158,35 @@ def test_a_value_that_only_the_checkpoint_can_change(check, write, base):
     (finding,) = check(base, f"{G}backend=dynamo", "--generation-config", write("g.json", {"min_p": 0.1})).findings
     assert finding["fix"] == "remove min_p from generation_config.json"
     assert check(base, f"{G}backend=dynamo", "--generation-config", write("g.json", {})).verdict == "ok"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "fix"),
+    [
+        ([*TRL, "generation_kwargs={top_p:0.9,seed:1}"], "remove generation_kwargs.top_p and set top_p=0.9 top_k=512"),
+        ([*TRL, "generation_kwargs={do_sample:true,seed:1}"], "remove generation_kwargs.do_sample"),
+        ([*VERL, f"{R}val_kwargs.temperature=1", f"{R}val_kwargs.top_k=20.0"], f"set {R}val_kwargs.top_k=20"),
+        (["eval.yaml", "generation.backend=sglang"], "set generation.backend=vllm"),
+        (["eval.yaml", "--target", "nemo-rl/sglang"], "set generation.backend=vllm"),
+    ],
+)
+def test_a_fix_keeps_what_it_can(check, write, arguments, fix):
+    write("eval.yaml", {"eval": {}, "generation": {"backend": "vllm", "temperature": 0, "top_p": 1, "top_k": -1}})
+    assert [finding["fix"] for finding in check(*arguments).findings] == [fix]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "note"),
+    [
+        ([*VERL, f"+{R}presence_penalty=1"], "no field presence_penalty"),
+        ([*VERL, f"{R}agent.agent_loop_config_path=loops.yaml"], "agent loops are not read"),
+        ([*TRL, "top_p=0.9", "--ignore", "trl-guards"], "were not checked"),
+        ([*TRL, "top_k=50"], "vLLM 0.28"),
+    ],
+)
+def test_ok_says_what_it_leaves_open(check, arguments, note):
+    result = check(*arguments)
+    assert (result.verdict, note in " ".join(result.notes)) == ("ok", True)
 
 
 def test_ignore(check, base):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from conformance import drift, environment, recording
 from conformance.recording import RECORDINGS
+from rl_sampling.evidence import BEHAVIOURS, sources
 
 HERE = Path(__file__).resolve().parent
 PINS = tomllib.loads((HERE.parents[1] / "src" / "rl_sampling" / "versions.toml").read_text(encoding="utf-8"))
@@ -141,9 +142,13 @@ def _header(system: str, versions: list[str]) -> dict:
 
 
 def _pages(behaviour: str) -> list[str]:
-    from rl_sampling.evidence import BEHAVIOURS
-
-    return [f"docs/{page}.md" for page in BEHAVIOURS[behaviour].pages]
+    """Return the page that explains a behaviour, then those that link to it or cite one of its sources."""
+    marks = [f"#{behaviour})", *(f"][{label}]" for label, source in sources().items() if source.behaviour == behaviour)]
+    docs = HERE.parents[1]
+    pages = sorted([*docs.glob("design-docs/*.md"), *docs.glob("guides/*.md")])
+    citing = [page for page in pages if any(mark in page.read_text(encoding="utf-8") for mark in marks)]
+    own = docs / f"{BEHAVIOURS[behaviour].page}.md"
+    return [page.relative_to(docs.parent).as_posix() for page in dict.fromkeys([own, *citing])]
 
 
 if __name__ == "__main__":

@@ -31,7 +31,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _run(_parser().parse_intermixed_args(arguments[1:]))
+        options, unknown = _parser().parse_known_intermixed_args(arguments[1:])
+        if unknown:
+            raise Unreadable(unknown[0], "no such option; write a setting as KEY=VALUE, or see --help")
+        return _run(options)
     except (Unreadable, Unsupported) as error:
         _complain(str(error))
         return 2
@@ -46,6 +49,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--generation-config", type=Path, metavar="FILE_OR_FOLDER", help="the checkpoint's generation_config.json")
     add("--ignore", action="append", default=[], metavar="ID", help="leave out a finding; may be repeated")
     add("--format", choices=["text", "json"], default="text")
+    add(
+        "--config", action="append", default=[], metavar="FILE", help="a config, as NeMo-RL's and TRL's scripts take it"
+    )
     add("--config-name", "-cn", metavar="NAME", help="Hydra's option, as verl's launch scripts pass it")
     add("--config-path", "--config-dir", "-cp", "-cd", type=Path, metavar="FOLDER", help="the same")
     return parser
@@ -56,7 +62,9 @@ def _run(options: argparse.Namespace) -> int:
         raise Unreadable("--ignore", f"no finding has the id {unknown[0]}; the ids are {', '.join(BEHAVIOURS)}")
     target = None if options.target is None else Target.parse(options.target)
     checkpoint = options.generation_config and inputs.generation_config(options.generation_config)
-    parsed = [(text, None if os.path.exists(text) else Override.parse(text)) for text in options.inputs]
+    parsed = [
+        (text, None if os.path.exists(text) else Override.parse(text)) for text in options.config + options.inputs
+    ]
     overrides = [override for _, override in parsed if override]
     paths = [Path(text) for text, override in parsed if not override]
     sources = list(_sources(paths)) or [(inputs.hydra_config(options.config_name, options.config_path), True)]

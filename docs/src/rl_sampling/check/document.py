@@ -77,16 +77,16 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
-def parse(text: bytes | str, file: str) -> Tree | Leaf:
+def parse(data: bytes, file: str) -> Tree | Leaf:
     try:
-        node = yaml.compose(text, _Loader)
+        node = yaml.compose(data, _Loader)
         return _Builder(file).build(node, node, 0) if node else {}
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         cause = ", ".join(filter(None, [error.context, error.problem]))
         if mark and isinstance(error, yaml.scanner.ScannerError):  # quoted, a tab or a no-break space shows
-            lines = text.splitlines()[mark.line : mark.line + 1]
-            cause += "".join(f", in {line[:60]!r}".replace("in b", "in ", 1) for line in lines)
+            lines = data.decode(errors="replace").splitlines()
+            cause += "".join(f", in {line[:60]!r}" for line in lines[mark.line : mark.line + 1])
         raise Unreadable(file, cause, mark.line + 1 if mark else None) from None
     except yaml.reader.ReaderError as error:
         raise Unreadable(file, f"not UTF-8 text: {error.reason} at byte {error.position}") from None

@@ -9,7 +9,7 @@ from rl_sampling.check.findings import Finding, compare
 from rl_sampling.check.launch import REMOVE, Edit, Launch, parameter
 from rl_sampling.check.overrides import Override
 from rl_sampling.engines.vllm import FLOOR
-from rl_sampling.params import Config, pick
+from rl_sampling.params import NEUTRAL, Config, pick
 
 
 def fix(
@@ -25,7 +25,9 @@ def fix(
     if edit is None:  # no override can do it
         training = compare(launch, checkpoint).training
         if training and checkpoint and finding.id == launch.inherited_section:
-            return f"remove {', '.join(pick(checkpoint, *training.inherits))} from generation_config.json", []
+            words = f"remove {', '.join(pick(checkpoint, *training.inherits))} from generation_config.json"
+            own_server = launch.target.path == "async-grpo"
+            return f"start vLLM with --generation-config vllm, or {words}" if own_server else words, []
         return f"remove {launch.name(finding.key)}", []
     overrides = launch.as_overrides(edit)
     changes = {
@@ -49,7 +51,7 @@ def _search(launch: Launch, finding: Finding, others: Sequence[Finding], checkpo
         return after if finding.verdict == "fails" or {f.id for f in after} <= {f.id for f in others} else None
 
     retreats = list(_retreats(launch, finding))
-    remedies = [edit for edit in launch.remedies() if any(launch.values.get(k, REMOVE) != v for k, v in edit.items())]
+    remedies = [*_retyped(launch, finding), *launch.remedies()]
     for size in (1, 2):
         best: tuple[int, Edit] | None = None
         for edits in combinations([*remedies, *retreats], size):
@@ -70,6 +72,13 @@ def _search(launch: Launch, finding: Finding, others: Sequence[Finding], checkpo
                     edit = smaller
             return edit
     return None
+
+
+def _retyped(launch: Launch, finding: Finding) -> Iterator[Edit]:
+    """The same number in the type that engines take: 20 for 20.0, and 0.01 for the text "1e-2"."""
+    value, kind = launch.values.get(finding.key), int if parameter(finding.key) == "top_k" else float
+    if finding.verdict == "fails" and parameter(finding.key) in NEUTRAL and type(value) in {str, int, float} - {kind}:
+        yield {finding.key: kind(float(str(value)))}
 
 
 def _retreats(launch: Launch, finding: Finding) -> Iterator[Edit]:

@@ -138,4 +138,5 @@ class Launch:
         return "+" if find(self.tree, name) is None else ""
 
     def edited(self, edit: Edit) -> "Launch":
-        return type(self)(self.base, [*self.overrides, *self.as_overrides(edit)], self.target)
+        target = self.target._replace(path="") if "backend" in edit else self.target
+        return type(self)(self.base, [*self.overrides, *self.as_overrides(edit)], target)

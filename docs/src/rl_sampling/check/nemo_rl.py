@@ -63,6 +63,8 @@ class NemoLaunch(Launch):
         self.missing = [key for key in DEFAULTS if key not in self.leaves]
         if "backend" not in self.leaves and not self.target.path:
             self.notes.append(f"{self.name('backend')} is not set, and NeMo-RL requires it; vllm was assumed.")
+        if self.leaves.get("backend", Leaf(None)).value == "sglang" and self.leaves.get(GYM, Leaf(None)).value:
+            self.notes.append("SGLang has no NeMo-Gym path, and NeMo-RL refuses that pair at launch.")
         if absent := [key for key in VALIDATION_KEYS if key not in self.leaves]:
             self.notes.append(f"NeMo-RL requires {', '.join(absent)}; the training values were used instead.")
         for name in (override.name for override in self.overrides if not override.prefix):
@@ -85,13 +87,21 @@ class NemoLaunch(Launch):
         return "off-and-greedy-values" if key in DEFAULTS else "unread-keys"
 
     def source(self, key: str, validation: bool = False) -> str:
+        if key == "logprobs_mode":
+            return MODE if self.values.get(MODE) else "vllm_kwargs.logprobs_mode"
         override = f"vllm_kwargs.override_generation_config.{key}"
         return override if key not in DEFAULTS and override in self.values else super().source(key, validation)
 
     def remedies(self) -> Iterator[Edit]:
-        yield {MODE: "processed_logprobs"}
-        yield {"vllm_kwargs.generation_config": "vllm"}
-        yield {FUSED: False}
+        if self.target.path.startswith(("vllm", "dynamo")):
+            yield {MODE: "processed_logprobs"}
+        if self.target.path == "vllm-http":
+            yield {"vllm_kwargs.generation_config": "vllm"}
+        if self.values.get(FUSED):
+            yield {FUSED: False}
         if algorithm(self.values) == "eval":
             yield {"backend": "vllm"}
-        yield from ({key: f"${{.{parameter(key)}}}"} for key in VALIDATION_KEYS if key in self.values)
+        own = [
+            key for key in VALIDATION_KEYS if key in self.values and self.values[key] != self.values.get(parameter(key))
+        ]
+        yield from ({key: f"${{.{parameter(key)}}}"} for key in own)

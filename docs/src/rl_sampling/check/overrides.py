@@ -1,5 +1,6 @@
 """Hydra-style overrides: `key=value`, `+key=value`, `++key=value` and `~key`."""
 
+import os
 import re
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -54,7 +55,8 @@ class Override(NamedTuple):
         text = self.text.strip()
         if text.startswith(("{", "[")):
             with suppress(Unreadable):  # then it stays text, which is an error only in a key that is read
-                return parse(re.sub(r"""([{,]\s*["']?\w+["']?):""", r"\1: ", text), COMMAND_LINE)
+                spaced = re.sub(r"""([{,]\s*["']?\w+["']?):""", r"\1: ", text)  # Hydra takes {a:1}, YAML does not
+                return parse(os.fsencode(spaced), COMMAND_LINE)
         return Leaf(_scalar(text), COMMAND_LINE)
 
 

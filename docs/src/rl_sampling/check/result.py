@@ -55,6 +55,8 @@ def _describe(
 ) -> Result:
     refused = any(override.name == finding.key for override, *_ in launch.refused)
     origin = Leaf(None, COMMAND_LINE) if refused else launch.leaves.get(finding.key, Leaf(None))
+    if finding.id == launch.inherited_section and checkpoint and checkpoint.get(finding.key) is not None:
+        origin = Leaf(None, "generation_config.json")
     message = finding.message
     if finding.verdict == "mismatch" and found.training:
         message += f" {_consequence(found.training, finding.id == launch.reported_section)}"
@@ -95,6 +97,8 @@ def _notes(launch: Launch, found: Comparison, checkpoint: Config | None, ignore:
         yield f"Left out by --ignore: {', '.join(ignored)}."
     t = found.training
     if t is None:
+        if ignored:
+            yield "The stages after that finding were not checked."
         return
     if t.inherits and checkpoint is None:
         path, keys = launch.target.path, ", ".join(t.inherits)

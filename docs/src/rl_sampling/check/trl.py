@@ -9,7 +9,7 @@ import yaml
 from rl_sampling.check.document import Leaf, Tree
 from rl_sampling.check.launch import REMOVE, Edit, Launch, checked, parameter
 from rl_sampling.check.tree import plain, put
-from rl_sampling.frameworks.trl import ASYNC_FIELDS, CORRECTION, REPLAYING
+from rl_sampling.frameworks.trl import ASYNC_FIELDS, CORRECTION, REPLAYING, defaults
 from rl_sampling.params import NEUTRAL, SAMPLING_KEYS, pick
 
 EXTRAS = "generation_kwargs"
@@ -52,7 +52,7 @@ class TrlLaunch(Launch):
         elif extras is not None:
             self.leaves[EXTRAS] = _leaf(extras)
         if is_async or _leaf(self.tree.get("vllm_mode", {})).value == "server":
-            mask = " and --return-sampling-mask" if self.target.version in REPLAYING else ""
+            mask = ", and for filters --return-sampling-mask" if self.target.version in REPLAYING else ""
             self.notes.append(f"Assumes a vLLM server started with --logprobs-mode processed_logprobs{mask}.")
 
     def plus(self, name: str) -> str:
@@ -71,7 +71,9 @@ class TrlLaunch(Launch):
         inside = {key: value for key, value in self.values.items() if key.startswith(f"{EXTRAS}.")}
         for key, value in inside.items():
             yield {key: REMOVE, parameter(key): value}
-        if EXTRAS in self.values:
+            if self.values.get("top_k", 0) == 0 and parameter(key) != "top_k":
+                yield {key: REMOVE, parameter(key): value, "top_k": 512}
+        if EXTRAS in self.values and EXTRAS not in defaults(self.target.path, self.target.version):
             yield {EXTRAS: REMOVE} | {parameter(key): value for key, value in inside.items()}
             yield {EXTRAS: REMOVE}
         if self.values.get("top_k") in (None, 0, -1):

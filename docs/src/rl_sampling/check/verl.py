@@ -6,7 +6,8 @@ from pathlib import Path
 from rl_sampling.check.document import Leaf, Tree
 from rl_sampling.check.launch import REMOVE, Edit, Launch, parameter
 from rl_sampling.check.tree import MISSING, find, merge, put
-from rl_sampling.frameworks.verl import CORRECTIONS, HYDRA, HYDRA_BY_VERSION, VAL, VERSIONS, defaults
+from rl_sampling.frameworks.fields import fields
+from rl_sampling.frameworks.verl import CORRECTIONS, ENGINE_MODE, HYDRA, HYDRA_BY_VERSION, VAL, VERSIONS, defaults
 from rl_sampling.params import SAMPLING_KEYS, pick
 
 ROLLOUT = "actor_rollout_ref.rollout"
@@ -41,13 +42,26 @@ class VerlLaunch(Launch):
         if self.base and not any(key in self.base for key in ("actor_rollout_ref", "trainer", "algorithm")):
             return
         self.take(*SAMPLING_KEYS, *(VAL + key for key in SAMPLING_KEYS), "generation_kwargs")
-        self.take("logprobs_mode", "calculate_log_probs", "mode")
+        self.take("logprobs_mode", ENGINE_MODE, "calculate_log_probs", "mode")
         self.take(*CORRECTIONS, optional=True)
         engine = find(self.tree, self.name("name"))
         if isinstance(engine, Leaf) and engine.value != MISSING:
             self.take("name")
         elif not self.target.path:
             self.notes.append(f"{self.name('name')} is not set, and verl requires it; vllm was assumed.")
+        self.notes += self._unmodelled()
+
+    def _unmodelled(self) -> Iterator[str]:
+        rollout = find(self.tree, ROLLOUT)
+        known = fields("RolloutConfig", self.target.version) | {*SAMPLING_KEYS, "generation_kwargs", "_target_"}
+        written = [o.name.split(".")[2] for o in self.overrides if o.name.startswith(f"{ROLLOUT}.")]
+        if self.target.version in VERSIONS and (unknown := [key for key in written if key not in known]):
+            yield f"RolloutConfig has no field {', '.join(unknown)}, so verl will refuse it."
+        own_loop = find(rollout, "agent.agent_loop_config_path")
+        if isinstance(own_loop, Leaf) and own_loop.value:
+            yield "Your own agent loops are not read. The result holds for verl's, which yours may change."
+        if self.leaves.get("mode", Leaf(None)).value == "sync" and self.target.version == VERSIONS[0]:
+            yield "If this config is for verl 0.6.1, pass --target verl@0.6.1."
 
     def name(self, key: str) -> str:
         return key if key in CORRECTIONS else f"{ROLLOUT}.{key}"
@@ -64,8 +78,8 @@ class VerlLaunch(Launch):
 
     def remedies(self) -> Iterator[Edit]:
         yield {"logprobs_mode": "processed_logprobs"}
-        yield {"logprobs_mode": REMOVE}
-        yield {"generation_kwargs": REMOVE}
+        yield {ENGINE_MODE: "processed_logprobs"}
+        yield from ({key: REMOVE} for key in pick(self.values, "logprobs_mode", "generation_kwargs"))
         yield {"mode": "async"}
         yield {f"{VAL}temperature": 1.0}
         yield {f"{VAL}do_sample": True}

@@ -24,8 +24,6 @@ def applied(engine: str, params: Config, sampler: str | None = None, vocabulary:
 
 def reported(engine: str, sampled: Distribution, mode: str | None = None) -> Distribution | None:
     """What the logprobs of `engine` describe when it samples from `sampled`. No mode means the engine's default."""
-    if mode not in (None, *ENGINES[engine].MODES):
-        raise Unsupported(f"the {engine} adapter does not model the logprobs mode {mode!r}")
     distribution: Distribution | None = ENGINES[engine].reported(sampled, mode)
     return distribution
 

@@ -10,7 +10,6 @@ from rl_sampling.filters import GREEDY, Temperature, TopK, TopP
 from rl_sampling.params import INT32, NOT_A_DISTRIBUTION, UNEXPECTED, Config, Params, pick, without_none
 
 SAMPLERS = ("flashinfer", "torch")
-MODES = ("raw_logprobs", "processed_logprobs")
 DEFAULTS = {"temperature": 1.0, "top_k": 0, "top_p": 0.0}
 FLOOR = 1e-6
 

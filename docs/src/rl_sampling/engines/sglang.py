@@ -8,7 +8,6 @@ from rl_sampling.filters import GREEDY, MinP, Penalty, Temperature, Ties, TopK, 
 from rl_sampling.params import INT32, NEUTRAL, NOT_A_DISTRIBUTION, UNEXPECTED, Config, Params, inherit
 
 SAMPLERS = ("flashinfer", "torch")
-MODES = ("default", "original")
 DEFAULTS = NEUTRAL | {"top_k": -1}
 
 

@@ -7,7 +7,6 @@ from rl_sampling.filters import GREEDY, MinP, Penalty, Temperature, TopK, TopP
 from rl_sampling.params import NEUTRAL, NOT_AN_INT, Config, Params, pick, without_none
 
 SAMPLERS = ("torch",)
-MODES = ()
 DEFAULTS = NEUTRAL | {"top_k": 50, "do_sample": True}
 
 

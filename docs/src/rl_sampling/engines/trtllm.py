@@ -5,7 +5,6 @@ from rl_sampling.filters import GREEDY, Temperature, TopK, TopP
 from rl_sampling.params import NEUTRAL, NOT_AN_INT, UNEXPECTED, Config, Params, without_none
 
 SAMPLERS = ("flashinfer", "torch")
-MODES = ()
 DEFAULTS = dict.fromkeys(NEUTRAL)
 TORCH_FLOOR = 1e-5
 

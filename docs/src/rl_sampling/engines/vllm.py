@@ -4,11 +4,11 @@ from math import isfinite
 from typing import Any
 
 from rl_sampling.distribution import RAW, Distribution
+from rl_sampling.errors import Rejected, Unsupported
 from rl_sampling.filters import GREEDY, MinP, Penalty, Temperature, TopK, TopP
 from rl_sampling.params import NEUTRAL, Config, Params, inherit
 
 SAMPLERS = ("triton", "torch")
-MODES = ("raw_logprobs", "processed_logprobs")
 DEFAULTS = NEUTRAL
 FLOOR = 0.01
 
@@ -41,8 +41,12 @@ def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
 
 
 def reported(sampled: Distribution, mode: str | None) -> Distribution:
-    if mode != "processed_logprobs":
+    if mode in (None, "raw_logprobs"):
         return RAW
+    if mode in ("raw_logits", "processed_logits"):
+        raise Unsupported(f"with {mode} vLLM reports logits, which the adapter does not model")
+    if mode != "processed_logprobs":
+        raise Rejected(f"logprobs_mode={mode!r} is not one of its modes", "vllm", "logprobs_mode", "engine-logprobs")
     return sampled.only(Penalty) if GREEDY in sampled.steps else sampled
 
 

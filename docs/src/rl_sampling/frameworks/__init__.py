@@ -1,6 +1,7 @@
 """The frameworks. Each module has `PATHS`, `VERSIONS`, `infer_path`, `request` and `trace`."""
 
 import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rl_sampling.errors import Unsupported
@@ -73,6 +74,8 @@ def trace(target: str, config: Config, *, generation_config: Config | None = Non
     :param generation_config: The contents of the checkpoint's `generation_config.json`.
     :raises Rejected: Where the launcher, the framework, the engine or the trainer raises or yields NaN.
     """
+    if not isinstance(generation_config, Mapping | None):
+        raise TypeError("generation_config takes the file's contents as a mapping, not its path")
     config = flatten(config)
     framework, path, version = Target.parse(target).completed(config).covered()
     result: Trace = FRAMEWORKS[framework].trace(path, version, config, generation_config or {}, validation)

@@ -4,6 +4,7 @@ from typing import Any
 
 from rl_sampling import engines
 from rl_sampling.engines import megatron, vllm
+from rl_sampling.errors import Unsupported
 from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks import nemo_gym, nemo_trainer
 from rl_sampling.params import NEUTRAL, Config, Params, pick, without_none
@@ -51,6 +52,8 @@ def trace(path: str, version: str, config: Config, checkpoint: Config, validatio
 
 def completed(config: Config) -> Params:
     """The config over the defaults. Absent validation keys take the training values."""
+    if any(key.startswith(("policy.", "generation.")) for key in config):
+        raise Unsupported("give the keys inside the generation section, such as top_k, not the whole config")
     values = DEFAULTS | dict(config)
     return Params("nemo-rl", {f"val_{key}": values[key] for key in DEFAULTS} | values)
 

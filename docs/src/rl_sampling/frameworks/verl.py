@@ -22,6 +22,7 @@ HYDRA_BY_VERSION: dict[str, Config] = {
     "0.6.1": {"mode": "sync"},
 }
 CORRECTIONS = tuple(f"algorithm.rollout_correction.{key}" for key in ("rollout_is", "rollout_rs", "bypass_mode"))
+ENGINE_MODE = "engine_kwargs.vllm.logprobs_mode"
 GREEDY = {"temperature": 0, "top_p": 1.0, "top_k": -1}
 FLOOR = 1e-8
 
@@ -84,8 +85,8 @@ def trace(path: str, version: str, config: Config, checkpoint: Config, validatio
     temperature = p.read("temperature", lambda t: max(t, FLOOR) if version == "0.9.1" else t + 0)
     if temperature == 0:
         p.refuse("temperature", f"the trainer divides the logits by temperature={temperature}, which yields NaN")
-    reported = None
+    reported, mode = None, p.get(ENGINE_MODE) or p.get("logprobs_mode")
     if p["calculate_log_probs"]:
-        reported = engines.reported(path, applied, p.get("logprobs_mode") if path == "vllm" else None)
+        reported = engines.reported(path, applied, mode if path == "vllm" else None)
     weighted = reported is not None and any(p.get(key) for key in CORRECTIONS)
     return Trace(dict(p), path, sent, applied, reported, Distribution(Temperature(temperature)), weighted)
