@@ -1,6 +1,9 @@
 """Layout, links, search, copy buttons and weight."""
 
 import gzip
+import re
+import subprocess
+import sys
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -84,3 +87,17 @@ def test_weight(visit, html):
     assert not any("explorer" in file.name for file in files)
     assert sum(len(gzip.compress(file.read_bytes())) for file in files) < 100_000
     assert (html / "_static/explorer-data.js").stat().st_size < 200_000
+
+
+@pytest.mark.parametrize("address", [address for address in PAGES if address.startswith("design-docs")])
+def test_copied_cells_paste_into_a_repl(visit, address):
+    page, copied = visit(address, permissions=["clipboard-read", "clipboard-write"]), []
+    page.eval_on_selector_all("details", "all => all.forEach(details => details.open = true)")
+    for block in page.locator(".highlight-pycon").all():
+        block.get_by_role("button").click()
+        block.get_by_text("Copied").wait_for()
+        copied.append(page.evaluate("navigator.clipboard.readText()"))
+    repl = subprocess.run([sys.executable, "-i"], input="\n".join(copied) + "\n", capture_output=True, text=True)
+    errors = re.findall(r"^[\w.]+(?:Error|Rejected)(?=:)", repl.stderr, re.MULTILINE)
+    assert errors == ["rl_sampling.Rejected"] * page.inner_text("article").count("rl_sampling.Rejected:")
+    assert repl.stdout
