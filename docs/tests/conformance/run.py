@@ -6,15 +6,14 @@ import os
 import subprocess
 import sys
 import tempfile
-import tomllib
 from pathlib import Path
 
 from conformance import drift, environment, recording
 from conformance.recording import RECORDINGS
 from rl_sampling.evidence import BEHAVIOURS, sources
+from rl_sampling.evidence import SYSTEMS as PINS
 
 HERE = Path(__file__).resolve().parent
-PINS = tomllib.loads((HERE.parents[1] / "src" / "rl_sampling" / "versions.toml").read_text(encoding="utf-8"))
 # trl comes before vllm, whose probe serves the payloads in trl's recording.
 SYSTEMS = ("trl", "verl", "nemo-rl", "vllm", "sglang", "megatron", "transformers")
 # No telemetry, no address discovery, no downloads, no GPU.
@@ -41,7 +40,7 @@ class CannotRun(Exception):
 def probe(system: str, version: str, *, pinned: bool) -> list[dict]:
     """Return the rows of a system's probe, run in that version's environment."""
     needs = environment.requirements(system, version if pinned else None)
-    package = PINS[system].get("package")
+    package = PINS[system].package
     name = f"{system}-{version if pinned else 'latest'}"
     python = environment.build(name, package and f"{package}=={version}", needs)
     variables = os.environ | PROBE_VARIABLES
@@ -60,7 +59,7 @@ def probe(system: str, version: str, *, pinned: bool) -> list[dict]:
 
 def record(system: str) -> bool:
     """Rewrite a system's recording, and return whether the adapters agree with it."""
-    versions = PINS[system]["versions"]
+    versions = PINS[system].versions
     rows = [row for version in versions for row in probe(system, version, pinned=True)]
     recording.write(RECORDINGS / f"{system}.jsonl", _header(system, versions), rows)
     print(f"Recorded {len(rows)} rows of {system}", flush=True)
@@ -70,7 +69,7 @@ def record(system: str) -> bool:
 
 def compare(system: str, version: str, *, accept: bool) -> bool:
     """Report how a version differs from the recording, and return whether every difference is known."""
-    pin = PINS[system]["versions"][0]
+    pin = PINS[system].versions[0]
     pinned_file, known_file = RECORDINGS / f"{system}.jsonl", RECORDINGS / "latest" / f"{system}.jsonl"
     if not pinned_file.exists():
         raise CannotRun(f"there is no recording of {pin} to compare with")
@@ -92,7 +91,7 @@ def checkout_version(source: Path) -> str:
     if head.returncode or not (source / ".git").exists():
         return "unknown"
     commit, pin = head.stdout.strip(), PINS["nemo-rl"]
-    version = pin["versions"][0] if commit == pin["ref"] else commit[:8]
+    version = pin.versions[0] if commit == pin.ref else commit[:8]
     edited = subprocess.run(["git", "-C", source, "diff", "--quiet", "HEAD", "--", "nemo_rl", "examples"]).returncode
     return f"{version}-edited" if edited else version
 
@@ -103,9 +102,9 @@ def check(system: str, *, latest: bool, accept: bool) -> str:
         if not os.environ.get("NEMO_RL_SRC"):
             return "skipped: set NEMO_RL_SRC to a checkout of NeMo-RL"
         version = checkout_version(Path(os.environ["NEMO_RL_SRC"]))
-        latest = latest or version != PINS[system]["versions"][0]
+        latest = latest or version != PINS[system].versions[0]
     elif latest:
-        version = environment.newest(PINS[system]["package"], environment.requirements(system, None))
+        version = environment.newest(PINS[system].package, environment.requirements(system, None))
     if not latest:
         return "ok" if record(system) else "FAILED: the replay against the adapters did not pass"
     if compare(system, version, accept=accept):

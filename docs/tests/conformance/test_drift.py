@@ -170,7 +170,7 @@ def test_only_an_unedited_checkout_of_the_pin_counts_as_the_pin(tmp_path, monkey
     git("commit", "--no-verify", "-m", "Start")
     commit = git("rev-parse", "HEAD")
     assert run.checkout_version(tmp_path) == commit[:8]
-    monkeypatch.setitem(run.PINS, "nemo-rl", {"ref": commit, "versions": ["pin"]})
+    monkeypatch.setitem(run.PINS, "nemo-rl", run.PINS["nemo-rl"]._replace(ref=commit, versions=("pin",)))
     assert run.checkout_version(tmp_path) == "pin"
     source.write_text("edited = True\n")
     assert run.checkout_version(tmp_path) == "pin-edited"

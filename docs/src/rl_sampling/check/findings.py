@@ -1,7 +1,7 @@
 """Compare the four stages of a launch. Whatever differs is a finding."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from rl_sampling import Distribution, Rejected, Trace, Unsupported, trace
@@ -22,9 +22,9 @@ class Finding:
     id: str
     #: The adapter's name for the key at fault.
     key: str
-    message: str = field(compare=False)
+    message: str
     #: The systems whose behaviour the finding rests on.
-    systems: tuple[str, ...] = field(default=(), compare=False)
+    systems: tuple[str, ...] = ()
 
 
 @dataclass

@@ -5,27 +5,24 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from rl_sampling.check.document import Unreadable
-from rl_sampling.check.findings import Finding, compare
+from rl_sampling.check.findings import Comparison, Finding, compare
 from rl_sampling.check.launch import REMOVE, Edit, Launch, parameter
 from rl_sampling.check.overrides import Override
 from rl_sampling.engines.vllm import FLOOR
 from rl_sampling.params import NEUTRAL, Config, pick
 
 
-def fix(
-    launch: Launch, finding: Finding, others: Sequence[Finding], checkpoint: Config | None
-) -> tuple[str, list[Override]]:
+def fix(launch: Launch, finding: Finding, found: Comparison, checkpoint: Config | None) -> tuple[str, list[Override]]:
     """The change in words, and as overrides."""
     for override, _, instead in launch.refused:
         if override.name == finding.key:
             return (f"write {instead}", [instead]) if instead else (f"drop {override}", [])
     if finding.verdict == "unchecked":
         return "name a path and version that have an adapter with --target, or pass --ignore no-adapter", []
-    edit = _search(launch, finding, others, checkpoint)
+    edit = _search(launch, finding, found.findings, checkpoint)
     if edit is None:  # no override can do it
-        training = compare(launch, checkpoint).training
-        if training and checkpoint and finding.id == launch.inherited_section:
-            words = f"remove {', '.join(pick(checkpoint, *training.inherits))} from generation_config.json"
+        if found.training and checkpoint and finding.id == launch.inherited_section:
+            words = f"remove {', '.join(pick(checkpoint, *found.training.inherits))} from generation_config.json"
             own_server = launch.target.path == "async-grpo"
             return f"start vLLM with --generation-config vllm, or {words}" if own_server else words, []
         return f"remove {launch.name(finding.key)}", []

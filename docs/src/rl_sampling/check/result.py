@@ -62,7 +62,7 @@ def _describe(
         message += f" {_consequence(found.training, finding.id == launch.reported_section)}"
     if unrun := [SYSTEMS[system].name for system in finding.systems if only_read(system, finding.id)]:
         message += f" (This rests on {' and '.join(unrun)} code that was only read, not run.)"
-    words, overrides = fix(launch, finding, found.findings, checkpoint)
+    words, overrides = fix(launch, finding, found, checkpoint)
     return {
         "id": finding.id,
         "verdict": finding.verdict,

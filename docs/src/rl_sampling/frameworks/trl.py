@@ -54,6 +54,10 @@ def request(path: str, version: str, config: Config, greedy: bool, validation: b
         raise Unsupported("TRL has no greedy flag; write top_k=1")
     p = _construct(path, version, config)
     replays(path, version, p)  # its comparisons raise on None
+    return _sent(path, version, p)
+
+
+def _sent(path: str, version: str, p: Params) -> dict[str, Any]:
     sent = pick(p, *NEUTRAL)
     if path == "grpo-vllm" or version == "pr-5418":
         sent["min_p"] = 0.0 if p["min_p"] is None else p["min_p"]
@@ -68,9 +72,9 @@ def request(path: str, version: str, config: Config, greedy: bool, validation: b
 
 
 def trace(path: str, version: str, config: Config, checkpoint: Config, validation: bool) -> Trace:
-    sent = request(path, version, config, False, validation)
     p = _construct(path, version, config)
     replay = replays(path, version, p)
+    sent = _sent(path, version, p)
     engine = "vllm" if path in ("grpo-vllm", "async-grpo") else "transformers"
     over_http = path == "async-grpo" or (path == "grpo-vllm" and p.get("vllm_mode") == "server" and version != "1.9.2")
     inheriting = path == "grpo-transformers" or (over_http and not replay)

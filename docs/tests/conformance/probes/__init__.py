@@ -3,7 +3,7 @@
 A probe runs in its system's own environment and never imports ``rl_sampling``.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 
@@ -19,3 +19,8 @@ def observe(behaviour: str, call: str, given: dict, function: Callable[[], Any])
         raise
     except Exception as error:
         return row | {"error": {"type": type(error).__name__, "message": str(error)}}
+
+
+def rounded(probabilities: Iterable[float]) -> list[float]:
+    """Return six decimals, or more where a token that can be sampled would look filtered out."""
+    return [round(value, 6) or float(f"{value:.1e}") for value in map(float, probabilities)]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from conformance.probes import observe
+from conformance.probes import observe, rounded
 from conformance.probes.draws import distribution
 from conformance.probes.engine_inputs import LOGITS, Case
 
@@ -16,7 +16,7 @@ def probabilities(engine: str, cases: Iterable[Case], sample: Callable[[Case], i
     """Yield the distribution from which ``sample`` draws its token, for each case."""
 
     def result(case: Case) -> list[float]:
-        return _rounded(distribution(partial(sample, case), len(case.logits)))
+        return rounded(distribution(partial(sample, case), len(case.logits)))
 
     if max(result(ORDINARY)) == 1:
         raise RuntimeError(f"{engine} samples in a way that conformance.probes.draws does not recognise")
@@ -31,7 +31,7 @@ def reported(
     """Yield the ``logprobs`` of every token, as probabilities, for each case and mode."""
 
     def result(case: Case, mode: str) -> list[float]:
-        return _rounded(map(math.exp, logprobs(case, mode)))
+        return rounded(map(math.exp, logprobs(case, mode)))
 
     for mode in modes:
         result(ORDINARY, mode)
@@ -44,8 +44,3 @@ def reported(
 def _given(engine: str, case: Case) -> dict:
     history = {name: tokens for name, tokens in (("prompt", case.prompt), ("output", case.output)) if tokens}
     return {"engine": engine, "logits": case.logits, "params": case.params} | history
-
-
-def _rounded(values: Iterable[float]) -> list[float]:
-    # A token that can be sampled must not look filtered out.
-    return [round(value, 6) or float(f"{value:.1e}") for value in values]

@@ -13,9 +13,9 @@ import torch
 
 from . import nemo_rl_inputs as inputs
 from . import nemo_rl_paths as paths
-from . import observe
+from . import observe, rounded
 from .nemo_rl_checkout import fingerprint, lift, run_statements
-from .placeholders import nested, rounded
+from .placeholders import nested
 
 SOURCES = Path(__file__).resolve().parents[3] / "src" / "rl_sampling" / "sources.toml"
 GRPO = "nemo_rl/algorithms/grpo.py"
@@ -106,7 +106,7 @@ def scored(path: str, config: dict, logits: list[float]) -> list[float]:
     scores = torch.tensor([[logits]])
     for step in ("apply_temperature_scaling", "apply_top_k_top_p_filtering_for_local_logits"):
         scores = lift("nemo_rl/models/automodel/train.py", step)(scores, params)
-    return rounded(scores.softmax(dim=-1))
+    return rounded(scores.softmax(dim=-1).flatten())
 
 
 def schema(path: str, config: dict) -> dict:

@@ -45,10 +45,6 @@ def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
     return tree
 
 
-def rounded(tensor: Any) -> list[float]:
-    return [round(value, 6) for value in tensor.flatten().tolist()]
-
-
 class Anything:
     """Base of every placeholder class: takes any arguments and does nothing."""
 

@@ -9,9 +9,9 @@ from unittest.mock import patch
 
 import torch
 
-from . import observe
+from . import observe, rounded
 from . import trl_inputs as inputs
-from .placeholders import hand_over, nested, rounded, sent_by
+from .placeholders import hand_over, nested, sent_by
 from .tiny_model import LOGITS, PROMPT, PROMPT_IDS
 from .trl_stand_ins import install_vllm
 from .trl_trainers import async_loop, grpo_trainer, home_of
@@ -77,7 +77,7 @@ def scored(path: str, config: dict, logits: list[float]) -> list[float]:
         logprobs, *_ = trainer._get_per_token_logps_and_entropies(
             trainer.model, sequences, torch.ones_like(sequences), logits_to_keep=1
         )
-    return rounded(logprobs.exp())
+    return rounded(logprobs.exp().flatten())
 
 
 def replays(path: str, config: dict) -> bool:

@@ -16,9 +16,9 @@ from typing import Any
 
 from packaging.version import Version
 
-from . import observe, verl_stand_ins
+from . import observe, rounded, verl_stand_ins
 from . import verl_inputs as inputs
-from .placeholders import rounded, sampling_keys, sent_by
+from .placeholders import sampling_keys, sent_by
 from .tiny_model import LOGITS, PROMPT_IDS
 
 
@@ -90,7 +90,7 @@ def custom_loop(engine: str, config: dict) -> dict:
 def scored(engine: str, config: dict, logits: list[float]) -> list[float]:
     from .verl_scoring import logprobs
 
-    return rounded(logprobs(logits, config["temperature"]).exp())
+    return rounded(logprobs(logits, config["temperature"]).exp().flatten())
 
 
 def _overrides(config: dict) -> list[str]:
