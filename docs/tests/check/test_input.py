@@ -206,3 +206,8 @@ def test_a_verl_config_of_ones_own(check, write):
     write("conf/shared.yaml", "actor_rollout_ref: {rollout: {top_p: 0.9}}")
     write("conf/mine.yaml", "defaults: [ppo_trainer, shared, _self_]")
     assert check("--target", "verl", "--config-path", "conf", "--config-name", "mine").verdict == "mismatch"
+
+
+def test_a_verl_config_that_inherits_all_its_sampling_is_checked(check, write):
+    file = write("mine.yaml", "defaults: [ppo_trainer, _self_]\ndata: {train_batch_size: 8}")
+    assert (check(file).verdict, check(file, f"{R}top_p=0.9").verdict) == ("ok", "mismatch")

@@ -18,6 +18,7 @@ from rl_sampling.frameworks import FRAMEWORKS, Target
 from rl_sampling.params import NEUTRAL, SAMPLING_KEYS
 
 LAUNCHES: dict[str, type[Launch]] = {"nemo-rl": NemoLaunch, "trl": TrlLaunch, "verl": VerlLaunch}
+VERL_SECTIONS = ("actor_rollout_ref", "trainer", "algorithm")
 ASK = "cannot tell which framework this is for; pass --target nemo-rl, --target trl or --target verl"
 
 
@@ -50,6 +51,8 @@ def launches(
     tree = files.inherited(path, kind.parents) if path else {}
     if path and not tree and not overrides and not framework:
         return []
+    if kind is VerlLaunch and tree and not _framework(own) and tree.keys().isdisjoint(VERL_SECTIONS):
+        return []  # verl's defaults would make any YAML file look like a config
     launch = kind(tree, overrides, target)
     if not all_paths or not launch.leaves:
         return [launch]

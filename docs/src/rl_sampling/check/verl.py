@@ -39,8 +39,6 @@ class VerlLaunch(Launch):
         return self.hydra(merge(tree, self.base), f"{ROLLOUT}.")
 
     def read(self) -> None:
-        if self.base and not any(key in self.base for key in ("actor_rollout_ref", "trainer", "algorithm")):
-            return
         self.take(*SAMPLING_KEYS, *(VAL + key for key in SAMPLING_KEYS), "generation_kwargs")
         self.take("logprobs_mode", ENGINE_MODE, "calculate_log_probs", "mode")
         self.take(*CORRECTIONS, optional=True)
