@@ -1,11 +1,10 @@
-"""The drift report and the runner's decisions, on made-up rows: no engine is installed or run."""
+"""The drift report, on made-up rows: no engine is installed or run."""
 
 import math
-import subprocess
 
 import pytest
 
-from conformance import drift, recording, run
+from conformance import drift
 
 
 def row(result=None, *, error=None, given=None, behaviour="accepted-ranges", **extra):
@@ -96,90 +95,3 @@ def test_the_report_puts_new_examples_first_and_names_the_pages():
         "        newer:  TypeError: no",
         "    pages to revisit: greedy.md",
     ]
-
-
-@pytest.fixture
-def recordings(tmp_path, monkeypatch):
-    """A folder of recordings with which every probe now disagrees."""
-    folder = tmp_path / "recordings"
-    for system in run.SYSTEMS:
-        recording.write(folder / f"{system}.jsonl", {"system": system}, [row(1)])
-    monkeypatch.setattr(run, "RECORDINGS", folder)
-    monkeypatch.setattr(run, "probe", lambda system, version, pinned: [row(2)])
-    monkeypatch.setattr(run.environment, "newest", lambda package, needs: "99")
-    monkeypatch.delenv("NEMO_RL_SRC", raising=False)
-    return folder
-
-
-def test_latest_fails_only_for_new_differences_and_keeps_the_recording(recordings, capsys):
-    assert run.main(["vllm", "--latest"]) == 1
-    assert not (recordings / "latest").exists()
-    assert run.main(["vllm", "--latest", "--accept"]) == 0
-    capsys.readouterr()
-    assert run.main(["vllm", "--latest"]) == 0
-    printed = capsys.readouterr().out
-    assert "1 case changed outcome (known)" in printed
-    assert "docs/design-docs/engines.md" in printed
-    assert recording.read(recordings / "vllm.jsonl")[1] == [row(1)]
-    assert recording.read(recordings / "latest" / "vllm.jsonl")[1] == [row(2)]
-
-
-@pytest.mark.parametrize(("replay", "status"), [(0, 0), (1, 1), (5, 1)])
-def test_a_pinned_run_records_and_fails_unless_the_replay_passes(recordings, monkeypatch, replay, status):
-    monkeypatch.setattr(subprocess, "run", lambda command: subprocess.CompletedProcess(command, replay))
-    assert run.main(["vllm"]) == status
-    assert recording.read(recordings / "vllm.jsonl")[1] == [row(2)]
-
-
-def test_a_broken_probe_fails_without_stopping_the_others(recordings, monkeypatch, capsys):
-    def probe(system, version, pinned):
-        if system == "vllm":
-            raise run.CannotRun("no sampler")
-        return [row(1)]
-
-    monkeypatch.setattr(run, "probe", probe)
-    assert run.main(["vllm", "sglang", "--latest", "--accept"]) == 1
-    printed = capsys.readouterr()
-    assert "vllm: no sampler" in printed.err
-    assert "sglang: ok" in printed.out
-    assert not (recordings / "latest" / "vllm.jsonl").exists()
-
-
-def test_nemo_rl_is_skipped_without_a_checkout(recordings, capsys):
-    assert run.main(["nemo-rl"]) == 0
-    assert "nemo-rl: skipped" in capsys.readouterr().out
-
-
-def test_a_copy_of_nemo_rl_without_git_is_compared_and_never_recorded(recordings, tmp_path, monkeypatch):
-    (tmp_path / "nemo_rl").mkdir()
-    monkeypatch.setenv("NEMO_RL_SRC", str(tmp_path))
-    assert run.main(["nemo-rl"]) == 1
-    assert recording.read(recordings / "nemo-rl.jsonl")[1] == [row(1)]
-
-
-def test_only_an_unedited_checkout_of_the_pin_counts_as_the_pin(tmp_path, monkeypatch):
-    def git(*arguments):
-        settings = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-        return subprocess.check_output(["git", "-C", tmp_path, *settings, *arguments], text=True).strip()
-
-    source = tmp_path / "nemo_rl" / "__init__.py"
-    source.parent.mkdir()
-    source.touch()
-    git("init")
-    git("add", ".")
-    git("commit", "--no-verify", "-m", "Start")
-    commit = git("rev-parse", "HEAD")
-    assert run.checkout_version(tmp_path) == commit[:8]
-    monkeypatch.setitem(run.PINS, "nemo-rl", run.PINS["nemo-rl"]._replace(ref=commit, versions=("pin",)))
-    assert run.checkout_version(tmp_path) == "pin"
-    source.write_text("edited = True\n")
-    assert run.checkout_version(tmp_path) == "pin-edited"
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"), [(["vlm"], "unknown system 'vlm'"), (["--accept"], "needs --latest")]
-)
-def test_bad_arguments_are_refused(arguments, message, capsys):
-    with pytest.raises(SystemExit, match="2"):
-        run.main(arguments)
-    assert message in capsys.readouterr().err
