@@ -3,10 +3,14 @@
 import sys
 from pathlib import Path
 
+from rl_sampling import addresses
+
 sys.path.insert(0, str(Path(__file__).parent / "_ext"))
 
 project = html_title = "rl-sampling"
-extensions = ["myst_parser", "sphinx_design", "sphinx.ext.autodoc", "code_cell", "generated", "explorer", "built_links"]
+extensions = ["myst_parser", "sphinx_design", "sphinx.ext.autodoc"]
+extensions += ["code_cell", "anchors", "source_notes", "install", "explorer"]  # what pages are made with
+extensions += ["generated", "lint", "built_links"]  # what fails the build
 exclude_patterns = ["_build", "src", "tests"]
 nitpicky = True
 highlight_language = "python"
@@ -19,6 +23,13 @@ autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 
 html_theme = "furo"
+html_baseurl = addresses.site()
+if repository := addresses.repository():
+    html_theme_options = {
+        "source_repository": f"https://github.com/{repository}",
+        "source_branch": "main",
+        "source_directory": "docs/",
+    }
 html_static_path = ["_static"]
 html_css_files = ["site.css"]
 html_js_files = ["copy.js"]

@@ -18,6 +18,8 @@ jobs:
     timeout-minutes: 20
     env:
       CHROMIUM: google-chrome
+      # The install command and the site's own address follow from this.
+      RL_SAMPLING_REPOSITORY: ${{ github.repository }}
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

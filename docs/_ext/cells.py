@@ -1,62 +1,24 @@
-"""Find the runnable cells of a page: Python with prompts, and console sessions of `rl-sampling`."""
+"""The runnable cells of a page, as doctests: Python with prompts, and console sessions."""
 
-import contextlib
 import doctest
 import re
-import shlex
-import sys
 from collections.abc import Iterator, Sequence
-from functools import cache
-from pathlib import Path
-from typing import NamedTuple
 
-from markdown_it import MarkdownIt
+import pages
 
-#: Console sessions run in this folder.
-EXAMPLES = Path(__file__).parents[1] / "guides" / "examples"
-_PARSER = MarkdownIt().disable(["inline", "reference"])
 _PYTHON = re.compile(r"\b(code-cell|pycon|i?python3?|py3?|doctest|testcode)\b")
-_LITERAL = re.compile(r"\{(code|code-block|sourcecode|literalinclude|include|raw|math|toctree)\}")
 _SKIPPING = re.compile(r"doctest[-:]")
 
 
-class Cell(NamedTuple):
-    #: The index of the first line inside the fence.
-    start: int
-    lines: list[str]
-    console: bool
-
-
-def pages(root: Path) -> list[Path]:
-    """Every Markdown file that readers see."""
-    hidden = [root / "docs" / name for name in ("_build", "src", "tests")]
-    docs = sorted((root / "docs").rglob("*.md"))
-    return [root / "README.md", *(page for page in docs if not any(map(page.is_relative_to, hidden)))]
-
-
-@cache
-def find(text: str, offset: int = 0) -> list[Cell]:
-    cells = []
-    for token in _PARSER.parse(text):
-        if token.type not in ("fence", "code_block") or not token.map:
-            continue
-        start, lines = offset + token.map[0] + (token.type == "fence"), token.content.splitlines()
-        if token.info == "console":
-            cells.append(Cell(start, lines, console=True))
-        elif _PYTHON.search(token.info) and not token.info.startswith("{literalinclude}"):
-            cells.append(Cell(start, lines, console=False))
-        elif token.info.startswith("{") and not _LITERAL.match(token.info):  # a directive that holds Markdown
-            cells += find(token.content, start)
-        elif any(line.lstrip().startswith(">>>") for line in lines):
-            cells.append(Cell(start, lines, console=False))
-    return cells
+def find(text: str) -> list[pages.Block]:
+    return [block for block in pages.blocks(text) if block.language == "console" or _is_python(block)]
 
 
 def script(text: str) -> str:
     """The page with everything but its cells blanked out."""
     lines = [""] * (text.count("\n") + 1)
     for cell in find(text):
-        lines[cell.start : cell.start + len(cell.lines)] = map(_prompted, cell.lines) if cell.console else cell.lines
+        lines[cell.start : cell.end] = _prompted(cell.lines) if cell.language == "console" else cell.lines
     return "\n".join(lines)
 
 
@@ -77,19 +39,19 @@ def unchecked(text: str, examples: Sequence[doctest.Example]) -> Iterator[tuple[
                 break
 
 
-def shell(command: str) -> None:
-    """Run one line of a console session."""
-    from rl_sampling.check.cli import main
-
-    program, *arguments = shlex.split(command)
-    with contextlib.chdir(EXAMPLES), contextlib.redirect_stderr(sys.stdout):
-        if program == "cat":
-            print(Path(*arguments).read_text(encoding="utf-8"), end="")
-        elif program == "rl-sampling":
-            main(arguments)
-        else:
-            raise ValueError("a console block runs only cat and rl-sampling; use an sh block for other commands")
+def _is_python(block: pages.Block) -> bool:
+    named = _PYTHON.search(block.info) and not block.info.startswith("{literalinclude}")
+    return bool(named) or any(line.lstrip().startswith(">>>") for line in block.lines)
 
 
-def _prompted(line: str) -> str:
-    return f">>> __import__('cells').shell({line[2:]!r})" if line.startswith("$ ") else line or "<BLANKLINE>"
+def _prompted(session: list[str]) -> Iterator[str]:
+    """Each command as a Python statement on as many lines. `_status` holds what a shell calls `$?`."""
+    continued = False
+    for line in session:
+        if not continued and not line.startswith("$ "):
+            yield line or "<BLANKLINE>"
+            continue
+        opening = "... " if continued else ">>> _status = __import__('console').run(globals().get('_status'), "
+        words = line if continued else line.removeprefix("$ ")
+        continued = line.endswith("\\")
+        yield opening + repr(words.removesuffix("\\")) + ("" if continued else ")")

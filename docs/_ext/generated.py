@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import cells
 import citations
 import evidence_table
 import explorer
 import figure
+import install
+import pages
 import tables
 
 if TYPE_CHECKING:
@@ -20,24 +21,28 @@ if TYPE_CHECKING:
     from sphinx.util.typing import ExtensionMetadata
 
 REGION = re.compile(r"<!-- generated: ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
-PARTS = tables.TABLES | {"evidence": evidence_table.tables, "explorer": explorer.fallback}
+PARTS = tables.TABLES | {"evidence": evidence_table.tables, "explorer": explorer.fallback, "install": install.block}
 FILES = {"_static/worked-example.svg": figure.svg}
 
 
 def fresh(docs: Path) -> Iterator[tuple[Path, str]]:
     """Each file that has a generated part, with the text that it should have."""
-    for page in cells.pages(docs.parent):
+    for page in pages.every(docs.parent):
         yield page, _page(page.read_text(encoding="utf-8"))
     for name, draw in FILES.items():
         yield docs / name, draw()
 
 
 def _page(text: str) -> str:
-    text = REGION.sub(lambda old: _region(old[1], "" if old[1] == "sources" else PARTS[old[1]]()), text)
+    text = REGION.sub(lambda old: _region(old[1], _part(old[1])), citations.from_links(text))
     # Last, since the tables cite sources too.
-    return citations.with_evidence(text).replace(
-        _region("sources", ""), _region("sources", citations.definitions(text))
-    )
+    return text.replace(_region("sources", ""), _region("sources", citations.definitions(text)))
+
+
+def _part(name: str) -> str:
+    if name != "sources" and name not in PARTS:
+        raise LookupError(f"no generated part is called {name}; there are {', '.join(PARTS)} and sources")
+    return "" if name == "sources" else PARTS[name]()
 
 
 def _region(name: str, body: str) -> str:

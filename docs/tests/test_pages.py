@@ -1,23 +1,38 @@
 """The pages, the registry and the recordings name the same things."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
+from myst_parser.slugs import docutils_slugify, github_slugify
 
-import cells
+import anchors
 import citations
+import pages
 from conformance import recording
 from rl_sampling.evidence import BEHAVIOURS, SYSTEMS, sources
 
 DOCS = Path(__file__).parents[1]
-TEXTS = {page: page.read_text(encoding="utf-8") for page in cells.pages(DOCS.parent)}
+TEXTS = {page: page.read_text(encoding="utf-8") for page in pages.every(DOCS.parent)}
+RELEASED = tomllib.loads(Path(__file__).with_name("released_addresses.toml").read_text(encoding="utf-8"))
+
+
+def addresses(page):
+    """A heading has both docutils' id and GitHub's."""
+    text = TEXTS[DOCS / f"{page}.md"]
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return {*anchors.ANCHOR.findall(text), *map(docutils_slugify, headings), *map(github_slugify, headings)}
 
 
 @pytest.mark.parametrize("behaviour", BEHAVIOURS.values(), ids=BEHAVIOURS)
 def test_every_behaviour_has_its_section(behaviour):
-    headings = re.findall(r"^#{2,3} (.*)", TEXTS[DOCS / f"{behaviour.page}.md"], re.MULTILINE)
-    assert behaviour.id in [heading.lower().replace(" ", "-") for heading in headings]
+    assert behaviour.id in addresses(behaviour.page)
+
+
+@pytest.mark.parametrize(("page", "released"), RELEASED.items(), ids=RELEASED)
+def test_every_released_section_keeps_its_address(page, released):
+    assert set(released.split()) - addresses(page) == set()
 
 
 def test_sources_and_recordings_name_known_behaviours():
@@ -27,9 +42,7 @@ def test_sources_and_recordings_name_known_behaviours():
 
 
 def test_every_source_is_cited_outside_the_evidence_page():
-    cited = {
-        label for page, text in TEXTS.items() if page.stem != "evidence" for label in citations.CITATION.findall(text)
-    }
+    cited = {label for page, text in TEXTS.items() if page.stem != "evidence" for label in citations.cited(text)}
     assert cited == sources().keys()
 
 

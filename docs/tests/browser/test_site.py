@@ -9,10 +9,10 @@ from urllib.parse import quote, urlsplit
 
 import pytest
 
-import cells
+import pages
 
 DOCS = Path(__file__).parents[2]
-PAGES = [page.relative_to(DOCS).with_suffix(".html").as_posix() for page in cells.pages(DOCS.parent)[1:]]
+PAGES = [page.relative_to(DOCS).with_suffix(".html").as_posix() for page in pages.every(DOCS.parent)[1:]]
 SECTION_LINKS = "article a.internal[href*='.html#']"
 MAIN = "design-docs/sampling-params.html"
 

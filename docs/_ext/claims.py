@@ -1,0 +1,149 @@
+"""Hold each YAML block, and each shell block that sets values, to the verdict that its page claims.
+
+A claim is a comment before the block: `<!-- check: VERDICT TARGET [over FILE] [more arguments] -->`.
+"""
+
+import contextlib
+import io
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+import console
+import pages
+import rl_sampling
+
+#: Where a claim's FILE is.
+EXAMPLES = Path(__file__).parents[1] / "guides" / "examples"
+_CLAIM = re.compile(r"[\s>]*<!-- check: (.+) -->")
+_FORM = re.compile(r"(?P<verdict>\w+) (?P<target>\S+)(?: over (?P<base>\S+))?(?P<arguments>.*)")
+_YAML, _SHELL = {"yaml", "yml"}, {"sh", "bash", "shell", "zsh"}
+_OVERRIDE = re.compile(r"(\+\+?|~)?[a-z_][\w.]*=|~[a-z_][\w.]*$")
+_SAMPLING_FLAG = re.compile(r"--(temperature|top[_-][pk]|min[_-]p|repetition[_-]penalty|generation[_-]kwargs)\b")
+_PROGRAM = re.compile(r"[\w./$][\w./${}-]*")
+_VARIABLE = re.compile(r"[A-Z_][A-Z\d_]*=")
+
+
+class Unfounded(Exception):
+    """A block does not do what its page says."""
+
+
+class Claim(NamedTuple):
+    line: int
+    words: str
+    block: pages.Block
+
+
+def find(text: str) -> list[Claim]:
+    lines = text.splitlines()
+    return [Claim(line, words, block) for block in pages.blocks(text) for line, words in _above(block, lines)]
+
+
+def unchecked(text: str) -> Iterator[tuple[int, str]]:
+    """Blocks that need a claim and have none, claims without a block, and shell blocks that cannot be pasted."""
+    claims = find(text)
+    for block in pages.blocks(text):
+        if (block.language in _YAML or _sets_values(block)) and all(claim.block != block for claim in claims):
+            yield block.start, "this block has no claim; write <!-- check: VERDICT TARGET --> before it"
+        for command in _commands(block):
+            program = next((word for word in command if not _VARIABLE.match(word)), None)
+            if program and not _PROGRAM.fullmatch(program):
+                yield block.start, f"{program} is not a whole command"
+    for number, line in enumerate(pages.prose(text).splitlines(), 1):
+        if _CLAIM.match(line) and all(claim.line != number for claim in claims):
+            yield number, "no code block follows this claim"
+
+
+def verify(claim: Claim) -> None:
+    """Run the checker on the block, in the working directory."""
+    if claim.words == "syntax" and claim.block.language in _YAML:
+        yaml.safe_load(claim.block.text)
+        return
+    if not (form := _FORM.fullmatch(claim.words)):
+        raise Unfounded("write a claim as VERDICT TARGET [over FILE] [more arguments]")
+    base = EXAMPLES / form["base"] if form["base"] else None
+    if claim.block.language in _YAML:
+        inputs = [_save(claim.block.text, base)]
+    elif overrides := _overrides(claim.block, flags=form["target"].startswith("trl")):
+        inputs = [str(base), *overrides] if base else overrides
+    else:
+        raise Unfounded("this block sets no value")
+    more = [str(EXAMPLES / word) if (EXAMPLES / word).exists() else word for word in shlex.split(form["arguments"])]
+    with contextlib.redirect_stdout(io.StringIO()) as output, contextlib.redirect_stderr(io.StringIO()) as errors:
+        console.rl_sampling(["check", "--format", "json", "--target", form["target"], *inputs, *more])
+    if errors.getvalue():
+        raise Unfounded(errors.getvalue())
+    for config in json.loads(output.getvalue())["configs"]:
+        if config["verdict"] != form["verdict"]:
+            reasons = " ".join(finding["message"] for finding in config["findings"])
+            raise Unfounded(f"the verdict on {config['target']} is {config['verdict']}. {reasons}")
+
+
+def _above(block: pages.Block, lines: list[str]) -> Iterator[tuple[int, str]]:
+    for number in range(block.start - 1, 0, -1):
+        if claim := _CLAIM.fullmatch(lines[number - 1]):
+            yield number, claim[1]
+        elif lines[number - 1].strip("> "):
+            return
+
+
+def _commands(block: pages.Block) -> list[list[str]]:
+    if block.language not in _SHELL:
+        return []
+    lines = console.HEREDOC.sub("", block.text).replace("\\\n", "").splitlines()
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def _sets_values(block: pages.Block) -> bool:
+    return any(_OVERRIDE.match(word) or _SAMPLING_FLAG.match(word) for words in _commands(block) for word in words)
+
+
+def _overrides(block: pages.Block, *, flags: bool) -> list[str]:
+    """The block's `key=value` words or, with `flags`, its `--key value` pairs in that form."""
+    found = []
+    for command in _commands(block):
+        for word, following in pairwise([*command, "--"]):
+            if _OVERRIDE.match(word):
+                found.append(word)
+            elif flags and word.startswith("--") and word != "--config":
+                key, equals, value = word[2:].partition("=")
+                if not equals:
+                    value = "true" if following.startswith("--") else following
+                found.append(f"{key.replace('-', '_')}={value}")
+    return found
+
+
+def _save(text: str, base: Path | None) -> str:
+    """Write the block, merged over its base, as a config file."""
+    own, inherited = yaml.safe_load(text), base.read_text(encoding="utf-8") if base else ""
+    # The checker leaves alone a key that it does not know, so a misspelt one would pass.
+    if unknown := set(_keys(own)) - _known_words() - set(re.findall(r"\w+", inherited)):
+        raise Unfounded(f"neither the package nor the claim's file knows the key {min(unknown)}")
+    file = Path("claimed.yaml")
+    file.write_text(yaml.safe_dump(_merged(yaml.safe_load(inherited), own)) if base else text, encoding="utf-8")
+    return str(file)
+
+
+def _merged(base: Any, own: Any) -> Any:
+    if isinstance(base, dict) and isinstance(own, dict):
+        return base | {key: _merged(base.get(key), value) for key, value in own.items()}
+    return own
+
+
+def _keys(value: Any) -> Iterator[str]:
+    for key, child in value.items() if isinstance(value, dict) else ():
+        yield key
+        yield from _keys(child)
+
+
+@cache
+def _known_words() -> set[str]:
+    files = [file for file in Path(rl_sampling.__file__).parent.rglob("*") if file.suffix in (".py", ".toml")]
+    return {word for file in files for word in re.findall(r"\w+", file.read_text(encoding="utf-8"))}

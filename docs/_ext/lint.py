@@ -1,0 +1,55 @@
+"""Fail the build on slips in the Markdown, the README's included, that Sphinx would publish without a word."""
+
+import re
+import subprocess
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+
+from sphinx.application import Sphinx
+from sphinx.util import logging
+from sphinx.util.typing import ExtensionMetadata
+
+import pages
+
+_RUMDL = Path(sysconfig.get_path("scripts"), "rumdl")
+#: The rules of the linter, rumdl, that find faults and not matters of style.
+RULES = {
+    "links": ["MD011", "MD042", "MD045", "MD051", "MD052", "MD057"],
+    "tables": ["MD055", "MD056", "MD058", "MD075"],
+    "headings": ["MD001", "MD018"],
+    "unclosed fences and comments": ["MD046", "MD086"],
+    "conflict markers": ["MD092"],
+}
+#: What rumdl has no rule for. These are looked for outside code.
+SLIPS = {
+    "this is not a marker that the build knows": r"<!--(?! (generated: [\w-]+|end|check: .+|pitch|end of pitch) -->)",
+    "a generated part lacks its end": r"<!-- generated: (?:(?!<!-- end -->)[\s\S])*?(?=<!-- generated: |\Z)",
+    "a browser hides this; put it in backticks": r"<(?!/?(a|br|details|summary|div)[ >]|https?:)/?[A-Za-z][^<>\n]*>",
+    "a malformed link": r"\]\((?![^\s()]*(\([^\s()]*\))?[^\s()]*\))|(?<!\^)\] \((https?:|#|[\w./-]+\.md)",
+}
+
+
+def problems(root: Path) -> Iterator[str]:
+    files = [page.relative_to(root) for page in pages.every(root)]
+    rules = ",".join(rule for group in RULES.values() for rule in group)
+    options = ["--no-config", "--no-cache", "--quiet", "--output-format", "concise", "--enable", rules]
+    linted = subprocess.run([_RUMDL, "check", *options, *files], cwd=root, capture_output=True)
+    if linted.returncode:
+        yield from (linted.stdout + linted.stderr).decode().splitlines()
+    for file in files:
+        prose = pages.prose((root / file).read_text(encoding="utf-8"))
+        for problem, pattern in SLIPS.items():
+            for slip in re.finditer(pattern, prose):
+                line = prose.count("\n", 0, slip.start()) + 1
+                yield f"{file}:{line}: {problem}"
+
+
+def _warn(app: Sphinx) -> None:
+    for problem in problems(app.srcdir.parent):
+        logging.getLogger(__name__).warning(problem)
+
+
+def setup(app: Sphinx) -> ExtensionMetadata:
+    app.connect("builder-inited", _warn)
+    return {"parallel_read_safe": True}

@@ -1,0 +1,66 @@
+"""Show a citation as a small number, and its source in full right under the paragraph, list or table."""
+
+import re
+
+from docutils import nodes
+from sphinx.application import Sphinx
+from sphinx.util import logging
+from sphinx.util.docutils import SphinxRole
+from sphinx.util.typing import ExtensionMetadata
+
+import citations
+from rl_sampling.evidence import sources
+
+_DEFINITION = re.compile(r"^\[\^[\w.-]+\]: \[.*", re.MULTILINE)
+
+
+class Source(SphinxRole):
+    def run(self) -> tuple[list[nodes.Node], list[nodes.system_message]]:
+        if self.text not in sources():
+            logging.getLogger(__name__).warning(f"no source has the label {self.text}", location=self.get_location())
+            return [], []
+        return [nodes.superscript(label=self.text, classes=["source"])], []
+
+
+def _footnotes_to_roles(app: Sphinx, page: str, source: list[str]) -> None:
+    text = _DEFINITION.sub("", source[0])
+    source[0] = citations.CITATION.sub(
+        lambda match: f"{{source}}`{match['label']}`" if match["label"] else match[0], text
+    )
+
+
+def _add_notes(app: Sphinx, doctree: nodes.document) -> None:
+    numbers: dict[str, int] = {}
+    labels: dict[nodes.Element, list[str]] = {}
+    for mark in list(doctree.findall(nodes.superscript)):
+        if label := mark.get("label"):
+            number = numbers.setdefault(label, len(numbers) + 1)
+            mark += nodes.reference(text=f"[{number}]", refuri=sources()[label].url)
+            labels.setdefault(_block_of(mark), []).append(label)
+    for block, cited in labels.items():
+        notes = [_note(numbers[label], label) for label in dict.fromkeys(cited)]
+        block.parent.insert(block.parent.index(block) + 1, nodes.paragraph("", "", *notes, classes=["sources"]))
+
+
+def _block_of(node: nodes.Element) -> nodes.Element:
+    """What the notes follow: the outermost block, or the code that it introduces."""
+    while not isinstance(node.parent, nodes.section | nodes.Admonition | nodes.container):
+        node = node.parent
+    while isinstance(code := node.next_node(descend=False, siblings=True), nodes.literal_block):
+        node = code
+    return node
+
+
+def _note(number: int, label: str) -> nodes.inline:
+    source = sources()[label]
+    link = nodes.reference(text=citations.place(label), refuri=source.url)
+    return nodes.inline(
+        "", f"[{number}]\N{NO-BREAK SPACE}", link, nodes.Text(f" ({citations.EVIDENCE[source.evidence]}) ")
+    )
+
+
+def setup(app: Sphinx) -> ExtensionMetadata:
+    app.add_role("source", Source())
+    app.connect("source-read", _footnotes_to_roles)
+    app.connect("doctree-read", _add_notes)
+    return {"parallel_read_safe": True}
