@@ -40,7 +40,7 @@ def run(last_status: int | None, command: str) -> int:
 
 
 def rl_sampling(arguments: list[str]) -> int:
-    from rl_sampling.check.cli import main
+    from rl_sampling.cli import main
 
     return main(arguments)
 

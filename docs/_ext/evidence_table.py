@@ -5,7 +5,8 @@ from collections import Counter
 from pathlib import Path
 
 from citations import cite
-from rl_sampling.evidence import BEHAVIOURS, SYSTEMS, sources
+from rl_sampling.behaviours import BEHAVIOURS
+from rl_sampling.evidence import SYSTEMS, sources
 from tables import table
 
 RECORDINGS = Path(__file__).parents[1] / "tests" / "conformance" / "recordings"

@@ -6,11 +6,12 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from rl_sampling import Distribution, Rejected, Trace, trace
+from rl_sampling.behaviours import BEHAVIOURS
 from rl_sampling.distribution import RAW
-from rl_sampling.evidence import BEHAVIOURS, SYSTEMS, only_read
+from rl_sampling.evidence import SYSTEMS, only_read
 from rl_sampling.frameworks import nemo_rl
-from rl_sampling.params import spell
 from rl_sampling.recorded import example
+from rl_sampling.values import spell
 from tables import table
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from rl_sampling import Rejected, Unsupported, request, trace
 from rl_sampling.frameworks import FRAMEWORKS
 
 TARGETS = [
-    f"{name}/{path}@{version}"
+    f"{name}/{path}@{release}"
     for name, module in FRAMEWORKS.items()
-    for path, versions in module.PATHS.items()
-    for version in versions
+    for *_, release in module.Release.ranges()
+    for path in module.paths(release)
 ]
 
 
@@ -27,9 +27,9 @@ def test_defaults_sample_the_model_itself(target):
         ("nemo", "nemo-rl, trl, verl"),
         ("", "nemo-rl, trl, verl"),
         ("nemo-rl/sglang-http", "dynamo-http"),
-        ("trl@1.0.0", "1.21.0, 1.16.0, 1.9.2"),
-        ("trl/grpo-vllm@pr-5418", "1.9.2$"),
-        ("verl/trtllm@0.7.0", "has 0.9.1"),
+        ("trl@0.1.0", " to 1.21.0"),
+        ("trl/grpo-vllm@pr-5418", "async-grpo$"),
+        ("verl/trtllm@0.7.0", "vllm, sglang$"),
     ],
 )
 def test_an_unknown_target_lists_the_known_ones(target, listed):

@@ -11,7 +11,8 @@ import anchors
 import citations
 import pages
 from conformance import recording
-from rl_sampling.evidence import BEHAVIOURS, SYSTEMS, sources
+from rl_sampling.behaviours import BEHAVIOURS
+from rl_sampling.evidence import SYSTEMS, sources
 
 DOCS = Path(__file__).parents[1]
 TEXTS = {page: page.read_text(encoding="utf-8") for page in pages.every(DOCS.parent)}

@@ -45,10 +45,10 @@ ONLY_READ = [
 def refusals():
     single = [{key: value} for key, values in VALUES.items() for value in values]
     calls = [
-        (trace, f"{name}/{path}@{version}", config)
+        (trace, f"{name}/{path}@{release}", config)
         for name, module in FRAMEWORKS.items()
-        for path, versions in module.PATHS.items()
-        for version, config in product(versions, single + SETTINGS[name])
+        for *_, release in module.Release.ranges()
+        for path, config in product(module.paths(release), single + SETTINGS[name])
     ]
     bodies = [{"top_k": 50}, {}, {"temperature": 0.6, "top_p": 1.0}]
     handlers = [nemo_gym.vllm_handler, nemo_gym.trtllm_handler]

@@ -3,21 +3,10 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
-from rl_sampling.filters import (
-    DROPPED,
-    GREEDY,
-    VOCABULARY,
-    Ids,
-    Logits,
-    MinP,
-    Penalty,
-    Step,
-    Temperature,
-    TopK,
-    TopP,
-    softmax,
-)
+from rl_sampling.filters import DROPPED, GREEDY, VOCABULARY, Ids, Logits, Step, Temperature, TopK, softmax
+from rl_sampling.parameters import PARAMETERS
 
 
 class Distribution:
@@ -41,7 +30,7 @@ class Distribution:
     @cached_property
     def effective(self) -> tuple[Step, ...]:
         if any(step.greedy for step in self.steps):
-            return (*self.only(Penalty).steps, GREEDY)
+            return (*(step for step in self.steps if _survives_greedy(step)), GREEDY)
         return tuple(step for step in self.steps if not (isinstance(step, TopK) and step.value >= VOCABULARY))
 
     @property
@@ -57,9 +46,33 @@ class Distribution:
     def only(self, *kinds: type[Step]) -> "Distribution":
         return Distribution(*(step for step in self.steps if isinstance(step, kinds)))
 
+    @property
+    def cuts(self) -> "Distribution":
+        """The steps that only drop tokens."""
+        return Distribution(*(step for step in self.steps if step.cuts))
+
+    def by_parameter(self) -> dict[str, Step]:
+        """The effective step that stands for each parameter. A replayed kept set stands for its sampler's cuts."""
+        steps: dict[str, Step] = {}
+        for step in self.effective:
+            if isinstance(step, KeptSet):
+                steps |= {cut.parameter: step for cut in step.sampler.cuts.steps}
+            else:
+                steps[step.parameter] = step
+        return steps
+
+    def differences(self, other: "Distribution") -> list[str]:
+        """The parameters in which `other` departs from this distribution. The order of the steps does not count."""
+        mine, theirs = self.by_parameter(), other.by_parameter()
+        names = [name for name in PARAMETERS if mine.get(name) != theirs.get(name)]
+        if self.greedy != other.greedy:  # then the other filters do not matter
+            asking = [step.parameter for step in (*self.steps, *other.steps) if step.greedy]
+            return [asking[0], *(name for name in names if PARAMETERS[name].survives_greedy)]
+        return [name for name in names if not isinstance(theirs.get(name), KeptSet)]
+
     def replayed(self, temperature: float) -> "Distribution":
         """What a trainer scores when it applies its own temperature to the tokens that this distribution keeps."""
-        own = Distribution(Temperature(temperature), *self.only(TopK, TopP, MinP).steps)
+        own = Distribution(Temperature(temperature), *self.cuts.steps)
         return self if own == self else Distribution(KeptSet(1, self), Temperature(temperature))
 
     def __eq__(self, other: object) -> bool:
@@ -73,6 +86,22 @@ class Distribution:
 
 
 RAW = Distribution()
+
+
+def asked(name: str, value: Any) -> Distribution:
+    """The distribution that one written value asks for, whatever a system makes of it."""
+    parameter = PARAMETERS[name]
+    if value is None:
+        return RAW
+    if parameter.step is None:
+        return RAW if value else Distribution(GREEDY)
+    if parameter.step is Temperature and float(value) == 0:
+        return Distribution(GREEDY)
+    return Distribution(parameter.step(float(value)))
+
+
+def _survives_greedy(step: Step) -> bool:
+    return step.parameter in PARAMETERS and PARAMETERS[step.parameter].survives_greedy
 
 
 @dataclass(frozen=True)
@@ -105,6 +134,10 @@ class DividedLogprobs(Step):
 
     def __str__(self) -> str:
         return f"raw logprobs divided by {self.value:.12g}"
+
+    @property
+    def parameter(self) -> str:
+        return Temperature.key
 
 
 def _checked(logits: Logits, seen: Ids) -> list[float]:

@@ -1,4 +1,4 @@
-"""The two ways in which an adapter says no."""
+"""The two ways in which an adapter says no, and the one in which a reader does."""
 
 
 class Rejected(ValueError):
@@ -18,6 +18,21 @@ class Rejected(ValueError):
 
 
 class Unsupported(ValueError):
-    """No adapter covers this target, engine, sampler or parameter. It says nothing about upstream."""
+    """No adapter covers this target, engine, sampler or parameter. It says nothing about upstream.
+
+    `key` is the config key that is not covered, if it is one, and `behaviour` the id of the section that says more.
+    """
 
     __module__ = "rl_sampling"
+
+    def __init__(self, message: str, key: str = "", behaviour: str = "no-adapter") -> None:
+        super().__init__(message)
+        self.key = key
+        self.behaviour = behaviour
+
+
+class Unreadable(Exception):
+    """Input that cannot be read."""
+
+    def __init__(self, file: object, cause: str, line: int | None = None) -> None:
+        super().__init__(f"{file}{f':{line}' if line else ''}: {cause}")

@@ -67,12 +67,19 @@ def _nucleus(logits: Logits, share: float) -> tuple[float, int]:
 class Step:
     value: float
     key: ClassVar[str]
+    #: Whether it only drops tokens, and leaves the others' logits as they are.
+    cuts: ClassVar[bool] = False
 
     def __call__(self, logits: Logits, prompt: Ids, output: Ids) -> list[float]:
         raise NotImplementedError
 
     def __str__(self) -> str:
         return f"{self.key} {self.value:.12g}"
+
+    @property
+    def parameter(self) -> str:
+        """The parameter that put this step here."""
+        return self.key
 
     @property
     def off(self) -> bool:
@@ -114,6 +121,7 @@ class Temperature(Step):
 @dataclass(frozen=True)
 class TopK(Step):
     key = "top_k"
+    cuts = True
     ties: Ties = field(default="all", compare=False)
 
     def __call__(self, logits: Logits, prompt: Ids, output: Ids) -> list[float]:
@@ -129,11 +137,22 @@ class TopK(Step):
         return self.value == 1
 
 
+@dataclass(frozen=True)
 class Argmax(TopK):
     """A sampler's greedy branch, which skips temperature and the filters."""
 
+    asked_by: str = field(default="top_k", compare=False)
 
-GREEDY = Argmax(1, ties="first")
+    @property
+    def parameter(self) -> str:
+        return self.asked_by
+
+
+def greedy_by(parameter: str) -> Argmax:
+    return Argmax(1, ties="first", asked_by=parameter)
+
+
+GREEDY = greedy_by("top_k")
 
 
 @dataclass(frozen=True)
@@ -141,6 +160,7 @@ class TopP(Step):
     """Keep the fewest tokens whose mass reaches `value`, or with `exceed`, passes it."""
 
     key = "top_p"
+    cuts = True
     ties: Ties = field(default="all", compare=False)
     exceed: bool = field(default=False, compare=False)
 
@@ -161,6 +181,7 @@ class MinP(Step):
     """Keep the tokens that are at least `value` times as likely as the best."""
 
     key = "min_p"
+    cuts = True
 
     def __call__(self, logits: Logits, prompt: Ids, output: Ids) -> list[float]:
         cut = max(logits) + math.log(self.value) - EXACT

@@ -1,13 +1,39 @@
 """The four stages of a sampling value, and how far apart they are on given logits."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from rl_sampling.distribution import Distribution
 from rl_sampling.filters import Ids, Logits
 from rl_sampling.recorded import positions
+
+#: `reward` is a KL term inside the reward, and `teacher` what a distillation teacher scores.
+Stage = Literal["sent", "applied", "reported", "scored", "reward", "teacher"]
+
+
+class Cause(NamedTuple):
+    """Why a parameter, at one stage, is not what it was before."""
+
+    parameter: str
+    stage: Stage
+    #: The id of the section that explains it.
+    behaviour: str
+    #: The config key that it concerns, or none where the value came from elsewhere.
+    key: str
+    #: The framework or engine whose code does it.
+    system: str
+    #: At `reward` and `teacher`, which have no distribution in a trace: what happens, in a sentence.
+    what: str = ""
+
+
+class Metric(NamedTuple):
+    """A framework's own measure of the gap: the mean of a function of a token's reported and scored probability."""
+
+    name: str
+    of_token: Callable[[float, float], float]
 
 
 @dataclass(frozen=True)
@@ -32,11 +58,18 @@ class Trace:
     inherits: tuple[str, ...] = ()
     #: The probability that the trainer uses for a token outside its own kept set.
     outside: float = 0.0
+    #: Each place where a value is dropped, floored, inherited, overridden or left out, in the order of the stages.
+    causes: tuple[Cause, ...] = ()
+    #: What the answer assumes, in sentences.
+    notes: tuple[str, ...] = ()
 
     @property
     def on_policy(self) -> bool:
         """Whether the distribution sampled, the logprobs reported and the distribution scored are the same."""
         return self.scored is None or (self.applied == self.scored and self.reported in (None, self.scored))
+
+    def causes_at(self, *stages: Stage) -> list[Cause]:
+        return [cause for cause in self.causes if cause.stage in stages]
 
     def weights(self, logits: Logits, prompt: Ids = (), output: Ids = ()) -> list[float | None]:
         """Each token's importance weight, scored over reported, when trainer and engine hold the same model.
@@ -51,6 +84,14 @@ class Trace:
         A response of n tokens typically weighs this to the power n.
         """
         return typical_ratio(*self._stages(), self.outside)
+
+    def expected(self, metric: Metric) -> float:
+        """The value that a metric would have on the recorded logits, with no rounding."""
+        total = 0.0
+        for rows in zip(*map(_recorded, self._stages()), strict=True):
+            tokens = zip(*rows, strict=True)
+            total += sum(p * metric.of_token(below, above or self.outside) for p, below, above in tokens if p and below)
+        return total / len(positions())
 
     def _stages(self) -> tuple[Distribution, Distribution, Distribution]:
         if self.scored is None:

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rl_sampling.check.cli import main
+from rl_sampling.cli import main
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rl_sampling.check.cli import main
+from rl_sampling.cli import main
 
 R = "actor_rollout_ref.rollout."
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rl_sampling.evidence import BEHAVIOURS
+from rl_sampling.behaviours import BEHAVIOURS
 
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text())
 G, R = "policy.generation.", "actor_rollout_ref.rollout."
@@ -21,10 +21,8 @@ def assert_fixes_clear(check, arguments, result):
         assert finding["doc"] == BEHAVIOURS[finding["id"]].doc
         if finding["verdict"] == "unchecked":
             continue
-        assert finding["overrides"], finding
-        kept = arguments
-        if finding["message"].startswith("Hydra"):  # the fix replaces the override
-            kept = [text for text in arguments if not text.lstrip("+").startswith(finding["key"] + "=")]
+        assert finding["overrides"] or finding["drop"], finding
+        kept = [text for text in arguments if text not in finding["drop"]]
         after = check(*kept, *finding["overrides"])
         assert after.code < 2
         assert (finding["id"], finding["key"]) not in [(f["id"], f["key"]) for f in after.findings]
@@ -178,7 +176,6 @@ def test_a_fix_keeps_what_it_can(check, write, arguments, fix):
 @pytest.mark.parametrize(
     ("arguments", "note"),
     [
-        ([*VERL, f"+{R}presence_penalty=1"], "no field presence_penalty"),
         ([*VERL, f"{R}agent.agent_loop_config_path=loops.yaml"], "agent loops are not read"),
         ([*TRL, "top_p=0.9", "--ignore", "trl-guards"], "were not checked"),
         ([*TRL, "top_k=50"], "vLLM 0.28"),

@@ -20,7 +20,7 @@ for system, (_, rows) in RECORDED.items():
 
 
 def disagreements(system, behaviour):
-    return list(filter(None, map(disagreement, ROWS[system, behaviour])))
+    return [found for row in ROWS[system, behaviour] if (found := disagreement(system, row))]
 
 
 # The runner selects a system's tests by the start of their ids.

@@ -1,140 +1,145 @@
-"""Compare the four stages of a launch. Whatever differs is a finding."""
+"""Read findings off a trace's causes, and off what the launcher would refuse."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from rl_sampling import Distribution, Rejected, Trace, Unsupported, trace
-from rl_sampling.check.launch import Launch, parameter
-from rl_sampling.engines.vllm import FLOOR
+from rl_sampling.config.document import Leaf
+from rl_sampling.config.settings import Refusal, Settings
+from rl_sampling.config.strays import Stray
+from rl_sampling.distribution import Distribution, asked
+from rl_sampling.errors import Rejected, Unsupported
 from rl_sampling.evidence import SYSTEMS
-from rl_sampling.filters import GREEDY, MinP, Penalty, Temperature, TopK, TopP
-from rl_sampling.params import NEUTRAL, Config, spell
+from rl_sampling.parameters import PARAMETERS, parameter_of
+from rl_sampling.stages import Cause, Trace
+from rl_sampling.values import spell
 
-#: Worst first.
-VERDICTS = ("unchecked", "fails", "mismatch", "ignored")
-_STEPS = {step.key: step for step in (Temperature, TopK, TopP, MinP, Penalty)}
+Verdict = Literal["skipped", "unchecked", "fails", "mismatch", "ignored", "ok"]
+#: What each means. The first that holds is given.
+VERDICTS: dict[Verdict, str] = {
+    "skipped": "The file holds no sampling setting at all.",
+    "unchecked": "The answer depends on a release, trainer, key or value that is not known or not covered.",
+    "fails": "The launch or the run raises, or yields NaN, over a sampling setting or an attempt at one.",
+    "mismatch": "In training, what is sampled, reported and scored is not all the same, "
+    "or a KL in the reward compares filtered logprobs with unfiltered ones.",
+    "ignored": "The run does something other than what a written value asks.",
+    "ok": "None of these holds.",
+}
+PASSING: tuple[Verdict, ...] = ("skipped", "ok")
 
 
 @dataclass(frozen=True)
 class Finding:
-    verdict: str
+    verdict: Verdict
+    #: The behaviour's id.
     id: str
-    #: The adapter's name for the key at fault.
+    #: The adapter's name for the key at fault, or else its full name.
     key: str
     message: str
-    #: The systems whose behaviour the finding rests on.
-    systems: tuple[str, ...] = ()
+    #: The system whose behaviour the finding rests on.
+    system: str = ""
+    #: What it was read from, where a fix or a location needs that.
+    subject: Cause | Refusal | Stray | Leaf | None = None
 
 
-@dataclass
-class Comparison:
-    findings: list[Finding]
-    training: Trace | None = None
-    validation: Trace | None = None
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    found = {finding.verdict for finding in findings}
+    return next((verdict for verdict in VERDICTS if verdict in found), "ok")
 
 
-def compare(launch: Launch, checkpoint: Config | None) -> Comparison:
-    framework = launch.target.framework
-    result = Comparison([])
-    try:
-        launch.target.covered()
-        for override, message, _ in launch.refused:
-            result.findings.append(Finding("fails", launch.override_section, override.name, f"Hydra: {message}"))
-        for key in launch.missing:
-            message = f"{SYSTEMS[framework].name} requires this key: Field required"
-            result.findings.append(Finding("fails", "config-keys", key, message))
-        if not result.findings:
-            target = str(launch.target)
-            result.training = trace(target, launch.values, generation_config=checkpoint)
-            result.validation = trace(target, launch.values, generation_config=checkpoint, validation=True)
-            result.findings += _mismatches(launch, result.training)
-            explained = {finding.id for finding in result.findings}
-            ignored = _ignored(launch, result.training, result.validation)
-            result.findings += [finding for finding in ignored if finding.id not in explained]
-    except Unsupported as error:
-        key = next((key for key in ("backend", "name") if key in launch.values), "--target")
-        result.findings = [Finding("unchecked", "no-adapter", key, str(error))]
-    except Rejected as error:
-        validation = result.training is not None
-        key = error.key if error.system == framework and not validation else launch.source(error.key, validation)
-        message = f"{SYSTEMS[error.system].name}: {error}"
-        result.findings = [Finding("fails", error.behaviour, key, message, (error.system,))]
-    return result
+def of_error(error: Rejected | Unsupported) -> Finding:
+    if isinstance(error, Unsupported):
+        return Finding("unchecked", error.behaviour, error.key or "--target", str(error))
+    return Finding("fails", error.behaviour, error.key, f"{SYSTEMS[error.system].name}: {error}", error.system)
 
 
-def _mismatches(launch: Launch, t: Trace) -> list[Finding]:
-    if t.scored is None:
-        return []
-    systems = (launch.target.framework, "dynamo" if launch.target.path.startswith("dynamo") else t.engine)
-    found: dict[str, Finding] = {}
-    if t.applied != t.scored:
-        message = f"The engine samples from [{t.applied}], but the trainer scores [{t.scored}]."
-        for name in _differing(t, t.scored):
-            key = launch.source(name)
-            if name in t.inherits and key == name:
-                section = launch.inherited_section
-            elif _floored(name, t):
-                section = "temperature-floor"
-            else:
-                section = launch.unscored_section(key)
-            found.setdefault(section, Finding("mismatch", section, key, message, systems))
-        if not found:
-            found["filter-order"] = Finding("mismatch", "filter-order", launch.source("top_p"), message, systems)
-    if t.reported is not None and t.reported not in (t.applied, *([t.scored] if found else [])):
-        message = f"The engine samples from [{t.applied}], but reports logprobs of [{t.reported}]."
-        key = launch.source(_differing(t, t.reported)[0])
-        found[launch.reported_section] = Finding("mismatch", launch.reported_section, key, message, systems)
-    return list(found.values())
+def of_launcher(framework: str, settings: Settings) -> Iterator[Finding]:
+    """What stops the launch before any value is used."""
+    for refusal in settings.refused:
+        if refusal.about_sampling:
+            yield Finding("fails", refusal.behaviour, refusal.override.name, f"Hydra: {refusal.message}", "", refusal)
+    for key, message, behaviour in settings.missing:
+        yield Finding("fails", behaviour, key, f"{SYSTEMS[framework].name} requires this key: {message}")
 
 
-def _differing(t: Trace, other: Distribution) -> list[str]:
-    """The parameters in which the sampled distribution differs from another."""
-    sampled, others = t.applied.parameters, other.parameters
-    if "kept_set" in others:
-        others = t.applied.only(TopK, TopP, MinP).parameters | others
-    elif t.applied.greedy != other.greedy:
-        asking = [key for key, value in t.sent.items() if _asked(key, value).greedy]
-        if asking:
-            return asking
-    if "logprobs_divided_by" in others:
-        return ["temperature"]
-    return [key for key in NEUTRAL if sampled.get(key) != others.get(key)]
+def of_stray(framework: str, stray: Stray, error: str | None, settings: Settings) -> Iterator[Finding]:
+    """A stray key that is accepted does no harm if the key that was meant has its value, as an anchor's does."""
+    guess = f"You probably meant {stray.meant}."
+    values = {settings.name(key): value for key, value in settings.values.items()}
+    if error:
+        yield Finding("fails", "stray-key", stray.name, f"{SYSTEMS[framework].name}: {error} ({guess})", "", stray)
+    elif not stray.is_echoed(settings.tree, values.get(stray.meant)):
+        message = f"{SYSTEMS[framework].name} accepts this key and never reads it. {guess}"
+        yield Finding("ignored", "stray-key", stray.name, message, "", stray)
 
 
-def _floored(name: str, t: Trace) -> bool:
-    return name == "temperature" and 0 != float(t.sent.get(name) or 0) < FLOOR
+def of_traces(settings: Settings, training: Trace, validation: Trace) -> list[Finding]:
+    mismatches = _first_of_each(_mismatches(training))
+    ignored = _first_of_each_value(
+        settings, [*_ignored(settings, training, "training"), *_ignored(settings, validation, "validation")]
+    )
+    explained = {finding.id for finding in mismatches}
+    teachers = [_finding("ignored", cause, cause.what) for cause in training.causes_at("teacher")]
+    return [*mismatches, *(finding for finding in ignored if finding.id not in explained), *teachers]
 
 
-def _asked(name: str, value: Any) -> Distribution:
-    """The distribution that one value asks for."""
-    if (name == "do_sample" and value is not None and not value) or (name == "temperature" and value == 0):
-        return Distribution(GREEDY)
-    return Distribution(_STEPS[name](float(value))) if name in _STEPS and value is not None else Distribution()
+def _mismatches(t: Trace) -> Iterator[Finding]:
+    sampling = f"The engine samples from [{t.applied}], but"
+    for cause in t.causes_at("scored"):
+        yield _finding("mismatch", cause, f"{sampling} the trainer scores [{t.scored}].")
+    if t.reported != t.scored:  # otherwise the findings above say it all
+        for cause in t.causes_at("reported"):
+            yield _finding("mismatch", cause, f"{sampling} reports logprobs of [{t.reported}].")
+    for cause in t.causes_at("reward"):
+        yield _finding("mismatch", cause, cause.what)
 
 
-def _ignored(launch: Launch, training: Trace, validation: Trace) -> Iterator[Finding]:
+def _ignored(settings: Settings, t: Trace, phase: str) -> Iterator[Finding]:
     """The written values that the sampler does not follow."""
-    prefix, values = launch.validation_prefix, launch.values
-    for_validation = [key for key in launch.sampling_keys if prefix and key.startswith(prefix)]
-    for_training = [key for key in launch.sampling_keys if key not in for_validation]
-    reported = set()
-    for t, keys in ((training, for_training), (validation, for_validation)):
-        greedy_by_choice = any(_asked(parameter(key), values[key]).greedy for key in keys)
-        for key in keys:
-            name, value = parameter(key), values[key]
-            asked = _asked(name, value)
-            if asked.greedy:
-                followed = t.applied.greedy
-            elif name == "do_sample":
-                followed = value is None or t.sent.get("temperature") != 0
-            elif t.applied.greedy and name != "repetition_penalty":
-                followed = greedy_by_choice or (name != "temperature" and not asked.effective)
-            else:
-                followed = value is None or asked.parameters.get(name) == t.applied.parameters.get(name)
-            if not followed and (name, value) not in reported:  # a validation key often just repeats a training key
-                reported.add((name, value))
-                section = "temperature-floor" if _floored(name, t) else launch.ignored_section(key)
-                phase = "validation" if t is validation else "the engine"
-                message = f"{spell(value)} is written, but {phase} samples from [{t.applied}]."
-                yield Finding("ignored", section, key, message, (launch.target.framework, t.engine))
+    written = {
+        key: leaf.value
+        for key, leaf in settings.leaves.items()
+        if leaf.file and key in settings.keys and settings.keys[key].asks == phase
+    }
+    for key, value in written.items():
+        if _followed(parameter_of(key), value, t.applied, written):
+            continue
+        sampler = "validation" if phase == "validation" else "the engine"
+        message = f"{spell(value)} is written, but {sampler} samples from [{t.applied}]."
+        if cause := next((cause for cause in t.causes_at("sent", "applied") if cause.key == key), None):
+            yield _finding("ignored", cause, message)
+        else:
+            yield Finding("unchecked", "no-adapter", key, f"{message} The adapter does not say why.")
+
+
+def _followed(name: str, value: Any, applied: Distribution, written: Mapping[str, Any]) -> bool:
+    wanted = asked(name, value)
+    if value is None or wanted.greedy:
+        return value is None or applied.greedy
+    if not applied.greedy or PARAMETERS[name].survives_greedy:
+        return wanted.parameters.get(name) == applied.parameters.get(name)
+    if wanted.effective:  # greedy decoding voids it
+        return False
+    # A neutral temperature, or do_sample, asks for sampling, unless another key asks for greedy decoding.
+    chosen = any(asked(parameter_of(key), other).greedy for key, other in written.items())
+    return chosen or name not in ("temperature", "do_sample")
+
+
+def _finding(verdict: Verdict, cause: Cause, message: str) -> Finding:
+    return Finding(verdict, cause.behaviour, cause.key or cause.parameter, message, cause.system, cause)
+
+
+def _first_of_each(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for each behaviour, however many parameters it touches."""
+    first: dict[str, Finding] = {}
+    for finding in findings:
+        first.setdefault(finding.id, finding)
+    return list(first.values())
+
+
+def _first_of_each_value(settings: Settings, findings: Iterable[Finding]) -> list[Finding]:
+    """A validation key often just repeats a training key."""
+    first: dict[tuple[str, str], Finding] = {}
+    for finding in findings:
+        first.setdefault((parameter_of(finding.key), repr(settings.values[finding.key])), finding)
+    return list(first.values())

@@ -1,93 +1,181 @@
-"""Find the smallest change that clears a finding, by trying changes and comparing the stages again."""
+"""Find what clears a finding, by trying its behaviour's remedies and the later releases, and judging again."""
 
-import shlex
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from rl_sampling.check.document import Unreadable
-from rl_sampling.check.findings import Comparison, Finding, compare
-from rl_sampling.check.launch import REMOVE, Edit, Launch, parameter
-from rl_sampling.check.overrides import Override
-from rl_sampling.engines.vllm import FLOOR
-from rl_sampling.params import NEUTRAL, Config, pick
+from rl_sampling.behaviours import BEHAVIOURS
+from rl_sampling.behaviours.model import REMOVE, VALUE, Remedy
+from rl_sampling.check.findings import Finding
+from rl_sampling.check.judgement import Edit, Judgement, as_overrides, judge
+from rl_sampling.config.overrides import Override
+from rl_sampling.config.settings import Refusal, Settings
+from rl_sampling.config.strays import Stray
+from rl_sampling.distribution import asked
+from rl_sampling.errors import Unreadable
+from rl_sampling.parameters import PARAMETERS, parameter_of
+
+#: How many further findings a fix may clear on its way. A launch has about this many sampling keys.
+MAX_STEPS = 8
 
 
-def fix(launch: Launch, finding: Finding, found: Comparison, checkpoint: Config | None) -> tuple[str, list[Override]]:
-    """The change in words, and as overrides."""
-    for override, _, instead in launch.refused:
-        if override.name == finding.key:
-            return (f"write {instead}", [instead]) if instead else (f"drop {override}", [])
+@dataclass(frozen=True)
+class Fix:
+    #: Whether the run then samples as was asked. If not, the fix changes the experiment.
+    keeps: bool
+    edit: Edit = field(default_factory=dict)
+    #: Overrides to take off the command line.
+    dropped: tuple[Override, ...] = ()
+    #: A later release to move to.
+    version: str = ""
+    #: What to do, where no edit can do it.
+    advice: str = ""
+    #: Findings that a failure was hiding, and that show once it is fixed.
+    reveals: tuple[Finding, ...] = ()
+
+    def then(self, other: "Fix") -> "Fix":
+        edit, dropped = {**self.edit, **other.edit}, self.dropped + other.dropped
+        return replace(self, keeps=self.keeps and other.keeps, edit=edit, dropped=dropped)
+
+
+def fixes(judgement: Judgement, finding: Finding) -> list[Fix]:
+    """The fixes to offer. Those that keep the sampling that was asked for come first."""
+    remedies = BEHAVIOURS[finding.id].remedies
+    parameter = parameter_of(finding.key)
+    advice = [
+        Fix(keeps, advice=_filled(change, finding.key, parameter))
+        for change, keeps in remedies
+        if isinstance(change, str)
+    ]
     if finding.verdict == "unchecked":
-        return "name a path and version that have an adapter with --target, or pass --ignore no-adapter", []
-    edit = _search(launch, finding, found.findings, checkpoint)
-    if edit is None:  # no override can do it
-        if found.training and checkpoint and finding.id == launch.inherited_section:
-            words = f"remove {', '.join(pick(checkpoint, *found.training.inherits))} from generation_config.json"
-            own_server = launch.target.path == "async-grpo"
-            return f"start vLLM with --generation-config vllm, or {words}" if own_server else words, []
-        return f"remove {launch.name(finding.key)}", []
-    overrides = launch.as_overrides(edit)
-    changes = {
-        "remove": [override.name for override in overrides if override.prefix == "~"],
-        "set": [str(override) for override in overrides if override.prefix != "~"],
-    }
-    return " and ".join(f"{verb} {shlex.join(words)}" for verb, words in changes.items() if words), overrides
+        return advice
+    search = _Search(judgement, finding)
+    edit, release = search.best_edit(), search.first_release()
+    offered = [edit, release] if edit and edit.keeps else [release, *advice, edit]
+    return sorted(filter(None, offered), key=lambda fix: not fix.keeps)
 
 
-def _search(launch: Launch, finding: Finding, others: Sequence[Finding], checkpoint: Config | None) -> Edit | None:
-    def left(edit: Edit) -> list[Finding] | None:
-        """The findings after an edit, or None if it is no fix. A failure hides what comes after it."""
-        try:
-            after = compare(launch.edited(edit), checkpoint).findings
-        except Unreadable:
+class _Search:
+    def __init__(self, start: Judgement, finding: Finding) -> None:
+        self.start, self.finding = start, finding
+        self.known = {(other.id, other.key) for other in start.findings if other is not finding}
+
+    def best_edit(self) -> Fix | None:
+        candidates = list(_candidates(self.start.settings, self.finding))
+        for may_change in (False, True):
+            for candidate in candidates:
+                if fix := self._settled(candidate, may_change, {(self.finding.id, self.finding.key)}):
+                    return fix
+        return None
+
+    def first_release(self) -> Fix | None:
+        release = self.start.target.release
+        versions = type(release).VERSIONS
+        later = versions[versions.index(release.like) + 1 :]
+        for first, *_ in type(release).ranges():
+            if first.version in later:
+                cleared = {(self.finding.id, self.finding.key)}
+                fix = self._settled(Fix(keeps=True, version=first.version), False, cleared)
+                if fix and not fix.reveals:
+                    return fix
+        return None
+
+    def _settled(self, fix: Fix, may_change: bool, cleared: set[tuple[str, str]]) -> Fix | None:
+        """The fix, with whatever more it takes to bring no finding of its own. None if there is no such fix."""
+        after = self._judged(fix) if fix.keeps or may_change else None
+        if after is None or len(cleared) > MAX_STEPS:
             return None
-        if any(f.verdict in ("fails", "unchecked") or (f.id, f.key) == (finding.id, finding.key) for f in after):
+        new = [finding for finding in after.findings if (finding.id, finding.key) not in self.known]
+        if any((finding.id, finding.key) in cleared for finding in new):
             return None
-        if finding.verdict == "mismatch" and any(f.id == finding.id for f in after):
+        brought = next((finding for finding in new if self._is_brought(finding, fix, after.settings)), None)
+        if brought is None:
+            return replace(fix, reveals=tuple(new))
+        if brought.verdict == "unchecked":
             return None
-        return after if finding.verdict == "fails" or {f.id for f in after} <= {f.id for f in others} else None
+        for step in _candidates(after.settings, brought, own_key_only=True):
+            if settled := self._settled(fix.then(step), may_change, cleared | {(brought.id, brought.key)}):
+                return settled
+        # The right spelling is a typo's fix, even where the value then makes a mismatch.
+        return replace(fix, reveals=tuple(new)) if _is_typo(self.finding) and brought.verdict == "mismatch" else None
 
-    retreats = list(_retreats(launch, finding))
-    remedies = [*_retyped(launch, finding), *launch.remedies()]
-    for size in (1, 2):
-        best: tuple[int, Edit] | None = None
-        for edits in combinations([*remedies, *retreats], size):
-            edit = _joined(edits)
-            after = left(edit)
-            if after == []:
-                return edit
-            if after and (best is None or len(after) < best[0]):
-                best = len(after), edit
-        if best:
-            return best[1]
-    # Turn everything off, then take back each change that is not needed.
-    for remedy in [{}, *remedies]:
-        edit = _joined([*retreats, remedy])
-        if left(edit) is not None:
-            for key in list(edit):
-                if left(smaller := {k: v for k, v in edit.items() if k != key}) is not None:
-                    edit = smaller
-            return edit
-    return None
+    def _is_brought(self, new: Finding, fix: Fix, settings: Settings) -> bool:
+        """Whether the fix has to clear a new finding. One about another key, which a failure hid, can wait."""
+        was_hidden = self.finding.verdict == "fails" and new.verdict != "fails" and not fix.version
+        return not was_hidden or settings.name(new.key) in fix.edit
+
+    def _judged(self, fix: Fix) -> Judgement | None:
+        case = self.start.case.followed_by(as_overrides(fix.edit, self.start.settings), fix.dropped)
+        if self.start.settings.name("backend") in fix.edit:  # another backend is another path
+            case = replace(case, target=case.target._replace(path=""))
+        with suppress(Unreadable):
+            return judge(case.on(fix.version) if fix.version else case)
+        return None
 
 
-def _retyped(launch: Launch, finding: Finding) -> Iterator[Edit]:
+def _is_typo(finding: Finding) -> bool:
+    subject = finding.subject
+    if isinstance(subject, Refusal):
+        return subject.instead is not None and subject.instead.name != subject.override.name
+    return isinstance(subject, Stray)
+
+
+def _candidates(settings: Settings, finding: Finding, own_key_only: bool = False) -> Iterator[Fix]:
+    """Changes to try, the likeliest first."""
+    subject = finding.subject
+    if isinstance(subject, Refusal):
+        if subject.instead and subject.instead.prefix != "~":
+            yield Fix(True, {subject.instead.name: subject.instead.text}, (subject.override,))
+        elif subject.instead:
+            yield Fix(True, {subject.instead.name: REMOVE}, (subject.override,))
+        yield Fix(subject.instead is None, dropped=(subject.override,))
+    elif isinstance(subject, Stray):
+        yield Fix(True, {subject.name: REMOVE, subject.meant: subject.leaf.value})
+        yield Fix(False, {subject.name: REMOVE})
+    else:
+        yield from _retyped(settings, finding)
+        for remedy in BEHAVIOURS[finding.id].remedies:
+            yield from _of_remedy(remedy, settings, finding.key)
+        others = (
+            [] if own_key_only else [key for key in settings.leaves if key in settings.keys and settings.keys[key].asks]
+        )
+        for key in dict.fromkeys([finding.key, *others]):
+            yield from _turned_off(settings, key, at_fault=key == finding.key)
+
+
+def _retyped(settings: Settings, finding: Finding) -> Iterator[Fix]:
     """The same number in the type that engines take: 20 for 20.0, and 0.01 for the text "1e-2"."""
-    value, kind = launch.values.get(finding.key), int if parameter(finding.key) == "top_k" else float
-    if finding.verdict == "fails" and parameter(finding.key) in NEUTRAL and type(value) in {str, int, float} - {kind}:
-        yield {finding.key: kind(float(str(value)))}
+    value, parameter = settings.values.get(finding.key), PARAMETERS.get(parameter_of(finding.key))
+    if finding.verdict != "fails" or parameter is None or parameter.kind not in (int, float):
+        return
+    if type(value) in {str, int, float} - {parameter.kind}:
+        number = float(str(value))
+        yield Fix(parameter.kind(number) == number, {settings.name(finding.key): parameter.kind(number)})
 
 
-def _retreats(launch: Launch, finding: Finding) -> Iterator[Edit]:
-    """Each written value turned off, the one at fault first."""
-    if finding.id == "temperature-floor":
-        yield {finding.key: FLOOR}
-    for key in sorted([*launch.sampling_keys, *launch.missing], key=lambda key: key != finding.key):
-        if key.removeprefix(launch.validation_prefix) not in launch.neutral:
-            yield {key: REMOVE}
-        elif launch.values.get(key, REMOVE) != launch.neutral[parameter(key)]:
-            yield {key: launch.neutral[parameter(key)]}
+def _of_remedy(remedy: Remedy, settings: Settings, key: str) -> Iterator[Fix]:
+    """The remedy as an edit, unless it is advice or needs a key that this framework lacks."""
+    if isinstance(remedy.change, str):
+        return
+    parameter = parameter_of(key)
+    edit = {_filled(name, key, parameter): value for name, value in remedy.change.items()}
+    if all(name in settings.keys for name in edit) and (VALUE not in edit.values() or key in settings.values):
+        values = {
+            name: settings.values[key] if value is VALUE else _filled(value, key, parameter)
+            for name, value in edit.items()
+        }
+        yield Fix(remedy.keeps, {settings.name(name): value for name, value in values.items()})
 
 
-def _joined(edits: Sequence[Edit]) -> Edit:
-    return {key: value for edit in edits for key, value in edit.items()}
+def _filled(text: Any, key: str, parameter: str) -> Any:
+    return text.replace("{key}", key).replace("{parameter}", parameter) if isinstance(text, str) else text
+
+
+def _turned_off(settings: Settings, key: str, at_fault: bool) -> Iterator[Fix]:
+    """Turning a key off keeps the sampling if the key asked for nothing, as `top_k: -1` does."""
+    off = settings.keys[key].off if key in settings.keys else REMOVE
+    value, name = settings.values.get(key), parameter_of(key)
+    asks_nothing = value is None or (name in PARAMETERS and not asked(name, value).effective)
+    if at_fault or not asks_nothing:
+        yield Fix(asks_nothing, {settings.name(key): off})

@@ -1,22 +1,20 @@
 """Results as text."""
 
-import textwrap
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from rl_sampling.check.findings import VERDICTS
-from rl_sampling.check.launch import parameter
+from rl_sampling.addresses import link
+from rl_sampling.check.findings import VERDICTS, Verdict
 from rl_sampling.check.result import Result
-from rl_sampling.params import NEUTRAL, SAMPLING_KEYS, spell
+from rl_sampling.distribution import Distribution, DividedLogprobs, KeptSet
+from rl_sampling.parameters import PARAMETERS, parameter_of
+from rl_sampling.terminal import printable, wrap
+from rl_sampling.values import spell
 
-WIDTH = 80
 _COLOURS = {"ok": 32, "skipped": 2, "unchecked": 33, "ignored": 33, "mismatch": 31, "fails": 31}
-
-
-def printable(text: str) -> str:
-    """Keep control characters in a user's text from acting on the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+#: The most characters of a value that a table shows.
+CELL = 24
 
 
 class Report:
@@ -26,100 +24,129 @@ class Report:
     def full(self, result: Result) -> Iterator[str]:
         """Every stage of every key, then the verdict."""
         yield _title(result)
-        if result["verdict"] == "skipped":
-            yield f"{self._verdict('skipped')}: no generation settings"
+        if result.verdict == "skipped" and not result.notes:
+            yield f"{self._verdict('skipped')}: no sampling settings"
             return
+        if result.release_from:
+            yield printable(f"release: {result.release_from}")
         yield ""
-        yield from _stages("training", result, result, ("sent", "applied", "reported", "scored"))
-        if result["validation"]:
-            yield from _stages("validation", result, result["validation"], ("sent", "applied"))
-        yield f"verdict: {self._verdict(result['verdict'])}"
+        if result.written:
+            yield from _table("training", result.written, result.sent, result.stages)
+        if v := result.validation:
+            yield from _table("validation", result.written, v.sent, {"applied": v.applied})
+        yield f"verdict: {self._verdict(result.verdict)}"
         yield from self._findings(result)
-        yield from _notes(result["notes"])
+        yield from _notes(result.notes)
 
     def brief(self, result: Result) -> Iterator[str]:
         """The findings alone."""
-        if result["findings"]:
-            yield f"{_title(result)}: {self._verdict(result['verdict'])}"
+        if result.findings:
+            yield f"{_title(result)}: {self._verdict(result.verdict)}"
             yield from self._findings(result)
             yield ""
 
-    def paths(self, results: Sequence[Result]) -> Iterator[str]:
-        """One config on every path."""
-        yield printable(results[0]["file"] or "command line")
+    def compared(self, results: Sequence[Result]) -> Iterator[str]:
+        """One launch on several paths or releases."""
+        yield printable(_place(results[0].file, results[0].line) or "command line")
         yield ""
-        width = max(len(result["target"]) for result in results)
-        for result in results:
-            yield f"{result['target']:{width}}  {self._verdict(result['verdict'])}"
-        for result in results:
-            if result["findings"]:
-                yield ""
-                yield result["target"]
-                yield from self._findings(result)
-        yield from _notes(list(dict.fromkeys(note for result in results for note in result["notes"])))
+        names = [printable(_targets(result)) for result in results]
+        width = max(map(len, names))
+        for name, result in zip(names, results, strict=True):
+            yield f"{name:{width}}  {self._verdict(result.verdict)}"
+        for name, result in zip(names, results, strict=True):
+            if result.findings:
+                yield from ("", name, *self._findings(result))
+        yield from _notes(list(dict.fromkeys(note for result in results for note in result.notes)))
 
-    def summary(self, results: Sequence[Result], unreadable: int) -> str:
-        counts = Counter(result["verdict"] for result in results)
-        parts = [f"{counts[v]} {self._verdict(v)}" for v in ("ok", *VERDICTS, "skipped") if counts[v]]
+    def summary(self, results: Sequence[Result], noted: Sequence[Result], unreadable: int) -> Iterator[str]:
+        """The notes of `noted`, each once, then the count of each verdict."""
+        files: dict[str, list[str | None]] = {}
+        for result in noted:
+            for note in result.notes:
+                files.setdefault(note, []).append(result.file)
+        yield from _notes(
+            [f"{note} ({first}{f' and {len(rest)} more' if rest else ''})" for note, (first, *rest) in files.items()]
+        )
+        counts = Counter(result.verdict for result in results)
+        order = sorted(VERDICTS, key=lambda verdict: (verdict != "ok", verdict == "skipped"))
+        parts = [f"{counts[verdict]} {self._verdict(verdict)}" for verdict in order if counts[verdict]]
         parts += [f"{unreadable} unreadable"] if unreadable else []
         total = len(results) + unreadable
-        return f"{total} config{'s' * (total != 1)}: {', '.join(parts)}"
+        yield f"{total} config{'s' * (total != 1)}: {', '.join(parts)}"
 
     def _findings(self, result: Result) -> Iterator[str]:
-        for finding in result["findings"]:
-            place = ":".join(str(part) for part in (finding["file"], finding["line"]) if part)
-            yield printable(f"[{finding['id']}] {finding['key']}{f' ({place})' if place else ''}")
-            if finding["verdict"] == "fails":  # upstream's words stay on one line, to be searched for
-                yield printable(f"  {finding['message']}")
+        for finding in result.findings:
+            place = _place(finding.file, finding.line)
+            yield printable(" ".join(filter(None, [f"[{finding.id}]", finding.key, place and f"({place})"])))
+            if finding.verdict == "fails":  # upstream's words stay on one line, to be searched for
+                yield printable(f"  {finding.message}")
             else:
-                yield from _wrap(finding["message"], "  ")
-            yield printable(f"  fix: {finding['fix']}")
-            yield f"  see: {finding['doc']}"
+                yield from wrap(finding.message, "  ")
+            yield printable(f"  fix: {finding.fix}")
+            yield f"  see: {link(finding.doc)}"
 
-    def _verdict(self, verdict: str) -> str:
+    def _verdict(self, verdict: Verdict) -> str:
         return f"\x1b[{_COLOURS[verdict]}m{verdict}\x1b[0m" if self.colour else verdict
 
 
+def _place(file: str | None, line: int | None) -> str:
+    return ":".join(str(part) for part in (file, line) if part)
+
+
 def _title(result: Result) -> str:
-    return printable(" on ".join(filter(None, [result["file"], result["target"]])))
+    return printable(
+        " on ".join(filter(None, [_place(result.file, result.line), result.target and str(result.target)]))
+    )
+
+
+def _targets(result: Result) -> str:
+    """The target, with its whole range where the result stands for one."""
+    assert result.target is not None
+    return str(result.target._replace(version=result.ranges[0].releases) if len(result.ranges) == 1 else result.target)
 
 
 def _notes(notes: Sequence[str]) -> Iterator[str]:
     for note in notes:
-        yield from _wrap(note, "note: ")
+        yield from wrap(note, "note: ")
 
 
-def _wrap(text: str, first: str) -> list[str]:
-    indent = " " * len(first)
-    return textwrap.wrap(printable(text), WIDTH, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False)
-
-
-def _stages(title: str, result: Result, phase: Result, stages: Sequence[str]) -> Iterator[str]:
-    written: dict[str, list[str]] = {}
-    for key, value in result["written"].items():
-        if key.startswith("val_") == (title == "validation"):
-            inside = key.startswith("generation_kwargs")
-            written.setdefault(parameter(key), []).append(spell(value) + " in kwargs" * inside)
-    rows = [[title, "written", *stages]]
-    for key in SAMPLING_KEYS:
-        if key in written or any(key in (phase[stage] or ()) for stage in stages):
-            cells = [_cell(stage, phase[stage], key) for stage in stages]
-            rows.append([key, ", ".join(written.get(key, "-")), *cells])
+def _table(
+    phase: str, written: Mapping[str, Any], sent: Mapping[str, Any] | None, stages: Mapping[str, Distribution | None]
+) -> Iterator[str]:
+    values: dict[str, list[str]] = {}
+    for key, value in written.items():
+        if key.startswith("val_") == (phase == "validation"):
+            section = key.rpartition(".")[0].removeprefix("val_kwargs").rpartition(".")[2].removeprefix("generation_")
+            values.setdefault(parameter_of(key), []).append(_short(value) + (section and f" in {section}"))
+    sent = sent or {}
+    rows = [[phase, "written", "sent", *stages]]
+    for name in PARAMETERS:
+        if name in values or name in sent or any(stage and name in stage.by_parameter() for stage in stages.values()):
+            cells = [_cell(stage, name) for stage in stages.values()]
+            rows.append([name, ", ".join(values.get(name, "-")), _short(sent[name]) if name in sent else "-", *cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield printable("  ".join(map(str.ljust, row, widths)).rstrip())
     yield ""
 
 
-def _cell(stage: str, values: dict[str, Any] | None, key: str) -> str:
-    if values is None or (stage != "sent" and key not in NEUTRAL):
+def _cell(stage: Distribution | None, name: str) -> str:
+    parameter = PARAMETERS[name]
+    if stage is None or parameter.step is None:
         return "-"
-    if stage != "sent" and values.get("top_k") == 1 and key != "repetition_penalty":
+    if stage.greedy and not parameter.survives_greedy:
         return "greedy"
-    if key in values:
-        return spell(values[key])
-    if "kept_set" in values and key in ("top_k", "top_p", "min_p"):
-        return "replayed"
-    if "logprobs_divided_by" in values and key == "temperature":
-        return "after softmax"
-    return "-" if stage == "sent" else "off"
+    match stage.by_parameter().get(name):
+        case None:
+            return "off"
+        case KeptSet():
+            return "replayed"
+        case DividedLogprobs():
+            return "after softmax"
+        case step:
+            return _short(step.value)
+
+
+def _short(value: Any) -> str:
+    text = spell(value)
+    return text if len(text) <= CELL else f"{text[: CELL - 3]}..."

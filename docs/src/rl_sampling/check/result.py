@@ -1,111 +1,171 @@
-"""The result of checking one config on one target, in the shape of the JSON output."""
+"""The result of checking one launch on one target, and its form as JSON."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from rl_sampling import Distribution, Rejected, Trace, Unsupported, request
-from rl_sampling.check.document import COMMAND_LINE, Leaf
-from rl_sampling.check.findings import VERDICTS, Comparison, Finding, compare
-from rl_sampling.check.fixes import fix
-from rl_sampling.check.launch import Launch, parameter
-from rl_sampling.evidence import BEHAVIOURS, SYSTEMS, only_read
-from rl_sampling.filters import MinP, TopK, TopP
-from rl_sampling.params import SAMPLING_KEYS, Config
-from rl_sampling.stages import typical_ratio
-
-Result = dict[str, Any]
-RESPONSE = 100
-
-
-def skipped(file: str | None) -> Result:
-    stages = dict.fromkeys(["sent", "applied", "reported", "scored", "validation"])
-    return {"file": file, "target": None, "verdict": "skipped", "written": {}, **stages, "findings": [], "notes": []}
+from rl_sampling.behaviours import BEHAVIOURS
+from rl_sampling.check import wording
+from rl_sampling.check.findings import Finding, Verdict, verdict_of
+from rl_sampling.check.fixes import fixes
+from rl_sampling.check.judgement import Judgement, as_overrides
+from rl_sampling.config.document import Leaf, Unknown
+from rl_sampling.config.settings import Refusal
+from rl_sampling.config.strays import Stray
+from rl_sampling.distribution import Distribution
+from rl_sampling.errors import Rejected, Unsupported
+from rl_sampling.frameworks import Target, request
+from rl_sampling.parameters import PARAMETERS, parameter_of
+from rl_sampling.stages import Cause, Trace
 
 
-def check(file: str | None, launch: Launch, checkpoint: Config | None, ignore: Collection[str]) -> Result:
-    if not launch.leaves:
-        return skipped(file)
-    comparison = compare(launch, checkpoint)
-    findings = [finding for finding in comparison.findings if finding.id not in ignore]
-    training, validation = comparison.training, comparison.validation
-    written = training.written | launch.values if training else launch.values
-    result = skipped(file) | {
-        "target": str(launch.target),
-        "verdict": next((v for v in VERDICTS if any(finding.verdict == v for finding in findings)), "ok"),
-        "written": {k: v for k, v in written.items() if parameter(k) in (*SAMPLING_KEYS, "logprobs_mode")},
-        "findings": [_describe(file, launch, finding, comparison, checkpoint) for finding in findings],
-        "notes": [*launch.notes, *_notes(launch, comparison, checkpoint, ignore)],
-    }
-    if training is None:
-        with suppress(Rejected, Unsupported):  # a value may get as far as the engine, or the trainer
-            if not launch.refused and not launch.missing:
-                result["sent"] = request(str(launch.target), launch.values)
-        return result
-    for stage in ("applied", "reported", "scored"):
-        distribution: Distribution | None = getattr(training, stage)
-        result[stage] = distribution and distribution.parameters
-    if validation and validation.sent != training.sent:
-        result["validation"] = {"sent": validation.sent, "applied": validation.applied.parameters}
-    return result | {"sent": training.sent}
+class Described(NamedTuple):
+    """A finding, as the user sees it."""
+
+    id: str
+    verdict: Verdict
+    file: str | None
+    line: int | None
+    key: str
+    message: str
+    fix: str
+    #: The fix that needs no other release, as arguments for the command.
+    overrides: Sequence[str] = ()
+    #: The overrides that it takes off the command line.
+    drop: Sequence[str] = ()
+    #: Whether those arguments give up the sampling that was asked for.
+    changes_experiment: bool = False
+    #: The first later release that cures it.
+    cured_in: str | None = None
+
+    @property
+    def doc(self) -> str:
+        return BEHAVIOURS[self.id].doc
 
 
-def _describe(
-    file: str | None, launch: Launch, finding: Finding, found: Comparison, checkpoint: Config | None
-) -> Result:
-    refused = any(override.name == finding.key for override, *_ in launch.refused)
-    origin = Leaf(None, COMMAND_LINE) if refused else launch.leaves.get(finding.key, Leaf(None))
-    if finding.id == launch.inherited_section and checkpoint and checkpoint.get(finding.key) is not None:
-        origin = Leaf(None, "generation_config.json")
-    message = finding.message
-    if finding.verdict == "mismatch" and found.training:
-        message += f" {_consequence(found.training, finding.id == launch.reported_section)}"
-    if unrun := [SYSTEMS[system].name for system in finding.systems if only_read(system, finding.id)]:
-        message += f" (This rests on {' and '.join(unrun)} code that was only read, not run.)"
-    words, overrides = fix(launch, finding, found, checkpoint)
-    return {
-        "id": finding.id,
-        "verdict": finding.verdict,
-        "file": origin.file or file,
-        "line": origin.line,
-        "key": finding.key if refused or finding.key == "--target" else launch.name(finding.key),
-        "message": message,
-        "fix": words,
-        "overrides": list(map(str, overrides)),
-        "doc": BEHAVIOURS[finding.id].doc,
-    }
+class RangeVerdict(NamedTuple):
+    releases: str
+    verdict: Verdict
 
 
-def _consequence(t: Trace, of_reported: bool) -> str:
-    """Whether a mismatch reaches the loss, and how large it is."""
-    assert t.scored is not None
-    if not of_reported:
-        reach, pair = "It reaches the loss, which is computed on these samples.", (t.applied, t.scored)
-    elif t.weighted:
-        reach, pair = "It reaches the loss, which uses these logprobs.", (t.reported or t.applied, t.applied)
-    else:
-        reach, pair = "It reaches only the metrics, not the loss.", (t.reported or t.applied, t.applied)
-    token = min(typical_ratio(t.applied, *pair, t.outside), 1000)
-    return (
-        f"{reach} As an illustration, on the site's recorded logits the gap is a factor of {token:.4g} a token, "
-        f"or {token**RESPONSE:.3g} over {RESPONSE} tokens."
+@dataclass(frozen=True)
+class Result:
+    file: str | None
+    verdict: Verdict
+    target: Target | None = None
+    #: The line of the launch, in a script.
+    line: int | None = None
+    #: Where the release came from, as a phrase.
+    release_from: str | None = None
+    #: The verdict of each range that the release could be in.
+    ranges: Sequence[RangeVerdict] = ()
+    written: Mapping[str, Any] = field(default_factory=dict)
+    #: Known even where the engine or the trainer then refuses it.
+    sent: Mapping[str, Any] | None = None
+    training: Trace | None = None
+    #: None where it samples as training does.
+    validation: Trace | None = None
+    findings: Sequence[Described] = ()
+    notes: Sequence[str] = ()
+
+    @property
+    def stages(self) -> dict[str, Distribution | None]:
+        """Training's three distributions. One that is not reached, or does not exist, is None."""
+        t = self.training
+        stages = (t.applied, t.reported, t.scored) if t else (None, None, None)
+        return dict(zip(("applied", "reported", "scored"), stages, strict=True))
+
+    def as_json(self) -> dict[str, Any]:
+        v = self.validation
+        return {
+            "file": self.file,
+            "line": self.line,
+            "target": self.target and str(self.target),
+            "release_from": self.release_from,
+            "verdict": self.verdict,
+            "ranges": [each._asdict() for each in self.ranges],
+            "written": dict(self.written),
+            "sent": self.sent,
+            **{name: stage and stage.parameters for name, stage in self.stages.items()},
+            "validation": v and {"sent": v.sent, "applied": v.applied.parameters},
+            "findings": [finding._asdict() | {"doc": finding.doc} for finding in self.findings],
+            "notes": self.notes,
+        }
+
+
+def result_of(judgement: Judgement, ignore: Collection[str]) -> Result:
+    launch, training, validation = judgement.case.launch, judgement.training, judgement.validation
+    kept = [finding for finding in judgement.findings if finding.id not in ignore]
+    written = (training.written if training else {}) | judgement.settings.values
+    return Result(
+        file=launch.file,
+        verdict=verdict_of(kept),
+        target=judgement.target,
+        line=launch.line,
+        written={
+            key: "unknown" if isinstance(value, Unknown) else value
+            for key, value in written.items()
+            if parameter_of(key) in (*PARAMETERS, "logprobs_mode")
+        },
+        sent=training.sent if training else _sent(judgement),
+        training=training,
+        validation=validation if training and validation and validation.sent != training.sent else None,
+        findings=[_described(judgement, finding) for finding in kept],
+        notes=[*wording.notes(judgement), *_left_out(judgement, ignore)],
     )
 
 
-def _notes(launch: Launch, found: Comparison, checkpoint: Config | None, ignore: Collection[str]) -> Iterator[str]:
-    if ignored := sorted({finding.id for finding in found.findings if finding.id in ignore}):
-        yield f"Left out by --ignore: {', '.join(ignored)}."
-    t = found.training
-    if t is None:
-        if ignored:
-            yield "The stages after that finding were not checked."
-        return
-    if t.inherits and checkpoint is None:
-        path, keys = launch.target.path, ", ".join(t.inherits)
-        yield f"{path} takes {keys} from the checkpoint's generation_config.json; pass --generation-config."
-    if t.scored is not None and t.applied.greedy:
-        yield "Training is greedy, so the completions of a prompt are identical and their advantages are 0."
-    if t.scored is not None and launch.target.framework == "trl" and t.scored.only(TopK, TopP, MinP).steps:
-        yield "Assumes vLLM 0.28 or later, without which the trainer cannot replay the kept set."
-    if t.scored is not None and launch.target.framework == "verl" and t.engine == "trtllm":
-        yield "Assumes TLLM_USE_TORCHSAMPLER=1. The logprobs of verl's default TRT-LLM sampler were not examined."
+def _sent(judgement: Judgement) -> dict[str, Any] | None:
+    """A value may get as far as the engine, or the trainer, before it is refused."""
+    settings = judgement.settings
+    stopped = settings.missing or any(isinstance(finding.subject, Refusal | Stray) for finding in judgement.findings)
+    if not stopped and not any(isinstance(value, Unknown) for value in settings.values.values()):
+        with suppress(Rejected, Unsupported):
+            return request(str(judgement.target), settings.values)
+    return None
+
+
+def _described(judgement: Judgement, finding: Finding) -> Described:
+    offered, origin = fixes(judgement, finding), _origin(judgement, finding)
+    edit = next((fix for fix in offered if not fix.version and not fix.advice), None)
+    return Described(
+        id=finding.id,
+        verdict=finding.verdict,
+        file=origin.file or judgement.case.launch.file,
+        line=origin.line if origin.file else judgement.case.launch.line,
+        key=judgement.settings.name(finding.key),
+        message=wording.message(judgement, finding),
+        fix=wording.fix(judgement, finding, offered),
+        overrides=[str(override) for override in as_overrides(edit.edit, judgement.settings)] if edit else [],
+        drop=[str(override) for override in edit.dropped] if edit else [],
+        changes_experiment=edit is not None and not edit.keeps,
+        cured_in=next((fix.version for fix in offered if fix.version), None),
+    )
+
+
+def _origin(judgement: Judgement, finding: Finding) -> Leaf:
+    """Where the value at fault was written."""
+    subject, checkpoint = finding.subject, judgement.checkpoint
+    if isinstance(subject, Leaf):
+        return subject
+    if isinstance(subject, Stray):
+        return subject.leaf
+    if isinstance(subject, Refusal):
+        return Leaf(None, subject.override.file, subject.override.line)
+    if (
+        isinstance(subject, Cause)
+        and not subject.key
+        and checkpoint
+        and checkpoint.values.get(subject.parameter) is not None
+    ):
+        return Leaf(None, checkpoint.file)
+    return judgement.settings.leaves.get(finding.key, Leaf(None))
+
+
+def _left_out(judgement: Judgement, ignore: Collection[str]) -> list[str]:
+    ids = sorted({finding.id for finding in judgement.findings if finding.id in ignore})
+    if not ids:
+        return []
+    rest = "" if judgement.training else " The stages after that finding were not checked."
+    return [f"Left out by --ignore: {', '.join(ids)}.{rest}"]

@@ -1,4 +1,4 @@
-"""The engines. Each module has `SAMPLERS` (the default first), `applied` and `reported`."""
+"""The engines. Each module has `SAMPLERS` (the default first), `DEFAULTS`, `UNEXPECTED`, `applied` and `reported`."""
 
 from typing import Any
 
@@ -6,20 +6,28 @@ from rl_sampling.distribution import Distribution
 from rl_sampling.engines import megatron, sglang, transformers, trtllm, vllm
 from rl_sampling.errors import Unsupported
 from rl_sampling.filters import VOCABULARY, Ids, Logits
-from rl_sampling.params import Config
+from rl_sampling.values import Config, Params
 
 ENGINES = {"vllm": vllm, "sglang": sglang, "trtllm": trtllm, "megatron": megatron, "transformers": transformers}
 
 
 def applied(engine: str, params: Config, sampler: str | None = None, vocabulary: int = VOCABULARY) -> Distribution:
     """What `engine` samples from, given its own parameters."""
+    return explained(engine, params, sampler, vocabulary)[0]
+
+
+def explained(
+    engine: str, params: Config, sampler: str | None = None, vocabulary: int = VOCABULARY
+) -> tuple[Distribution, dict[str, str]]:
+    """What `engine` samples from, and each parameter that it does not take as given, with the behaviour's id."""
     if engine not in ENGINES:
         raise Unsupported(f"unknown engine {engine!r}; the engines are {', '.join(ENGINES)}")
-    samplers = ENGINES[engine].SAMPLERS
+    module = ENGINES[engine]
+    samplers = module.SAMPLERS
     if sampler not in (None, *samplers):
         raise Unsupported(f"{engine} has no sampler {sampler!r}; it has {', '.join(samplers)}")
-    distribution: Distribution = ENGINES[engine].applied(params, sampler or samplers[0], vocabulary)
-    return distribution
+    p = Params.of_engine(engine, module.DEFAULTS, params, module.UNEXPECTED)
+    return module.applied(p, sampler or samplers[0], vocabulary), p.changed
 
 
 def reported(engine: str, sampled: Distribution, mode: str | None = None) -> Distribution | None:

@@ -7,15 +7,15 @@ from typing import Any
 from rl_sampling.distribution import RAW, Distribution
 from rl_sampling.errors import Rejected
 from rl_sampling.filters import GREEDY, Temperature, TopK, TopP
-from rl_sampling.params import INT32, NOT_A_DISTRIBUTION, UNEXPECTED, Config, Params, pick, without_none
+from rl_sampling.values import INT32, NO_SUCH_KEYWORD, NOT_A_DISTRIBUTION, Config, Params, pick, without_none
 
 SAMPLERS = ("flashinfer", "torch")
 DEFAULTS = {"temperature": 1.0, "top_k": 0, "top_p": 0.0}
+UNEXPECTED = NO_SUCH_KEYWORD
 FLOOR = 1e-6
 
 
-def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
-    p = Params.of_engine("megatron", DEFAULTS, params, UNEXPECTED)
+def applied(p: Params, sampler: str, vocabulary: int) -> Distribution:
     # The engine stores these in tensors, which take real numbers and nothing else.
     for key in DEFAULTS:
         p.require(key, lambda x: not isinstance(x, str), f"{key}={{0!r}} raises: new(): invalid data type 'str'")
@@ -26,6 +26,10 @@ def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
     if sampler == "flashinfer":
         p.require("temperature", lambda t: not isnan(t), "temperature={0} makes every probability NaN")
         p.require("top_p", lambda x: x >= 0, "top_p={0} reaches FlashInfer unchecked, and no token can meet it")
+        if temperature < FLOOR:
+            p.change("temperature", FLOOR, "temperature-floor")
+        if top_p == 0:
+            p.change("top_p", 1.0, "off-and-greedy-values")
         return Distribution(Temperature(max(temperature, FLOOR)), TopK(top_k), TopP(top_p or 1))
 
     if top_k > 0 and top_p > 0:

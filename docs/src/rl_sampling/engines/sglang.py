@@ -4,17 +4,19 @@ from math import isnan
 from typing import Any
 
 from rl_sampling.distribution import Distribution
-from rl_sampling.filters import GREEDY, MinP, Penalty, Temperature, Ties, TopK, TopP
-from rl_sampling.params import INT32, NEUTRAL, NOT_A_DISTRIBUTION, UNEXPECTED, Config, Params, inherit
+from rl_sampling.filters import MinP, Penalty, Temperature, Ties, TopK, TopP, greedy_by
+from rl_sampling.parameters import neutral
+from rl_sampling.values import INT32, NO_SUCH_KEYWORD, NOT_A_DISTRIBUTION, Config, Params, inherit
 
 SAMPLERS = ("flashinfer", "torch")
-DEFAULTS = NEUTRAL | {"top_k": -1}
+DEFAULTS = neutral("temperature", "top_p", "top_k", "min_p", "repetition_penalty") | {"top_k": -1}
+UNEXPECTED = NO_SUCH_KEYWORD
 
 
-def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
-    p = Params.of_engine("sglang", DEFAULTS, params, UNEXPECTED)
+def applied(p: Params, sampler: str, vocabulary: int) -> Distribution:
     p |= {key: DEFAULTS[key] for key, value in p.items() if value is None}
-    if p.read("temperature", lambda t: 0 <= t < 1e-6):
+    cold = p.read("temperature", lambda t: 0 <= t < 1e-6)
+    if cold:
         p |= {"temperature": 1.0, "top_k": 1}
     p.require("temperature", lambda t: not t < 0, "temperature must be non-negative, got {0}.")
     p.require("top_p", lambda x: 0.0 < x <= 1.0, "top_p must be in (0, 1], got {0}.")
@@ -27,7 +29,7 @@ def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
 
     penalty, k = Penalty(p["repetition_penalty"], covers_prompt=False), int(p["top_k"])
     if k == 1:  # a batch of greedy requests skips temperature
-        return Distribution(penalty, GREEDY)
+        return Distribution(penalty, greedy_by("temperature" if cold else "top_k"))
     p.require("temperature", lambda t: not isnan(t), NOT_A_DISTRIBUTION)
     ties: Ties = "first" if sampler == "torch" else "all"
     top_k, top_p = TopK(k, ties), TopP(p["top_p"], ties, exceed=sampler == "torch")

@@ -3,25 +3,27 @@
 from typing import Any
 
 from rl_sampling.distribution import Distribution
-from rl_sampling.filters import GREEDY, MinP, Penalty, Temperature, TopK, TopP
-from rl_sampling.params import NEUTRAL, NOT_AN_INT, Config, Params, pick, without_none
+from rl_sampling.filters import MinP, Penalty, Temperature, TopK, TopP, greedy_by
+from rl_sampling.parameters import neutral
+from rl_sampling.values import NOT_AN_INT, Config, Params, pick, without_none
 
 SAMPLERS = ("torch",)
-DEFAULTS = NEUTRAL | {"top_k": 50, "do_sample": True}
+OFF = neutral("temperature", "top_p", "top_k", "min_p", "repetition_penalty")
+DEFAULTS = OFF | {"top_k": 50, "do_sample": True}
+UNEXPECTED = ""  # it has every sampling key
 
 
 def _one_or_positive_float(value: Any) -> bool:
     return bool(value == 1 or (isinstance(value, float) and value > 0))
 
 
-def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
-    p = Params.of_engine("transformers", DEFAULTS, params, "")  # it has every sampling key
-    p |= NEUTRAL | without_none(p)  # a keyword that is None turns its step off
+def applied(p: Params, sampler: str, vocabulary: int) -> Distribution:
+    p |= OFF | without_none(p)  # a keyword that is None turns its step off
     message = "`penalty` has to be a strictly positive float, but is {0}"
     p.require("repetition_penalty", _one_or_positive_float, message)
     penalty = Penalty(p["repetition_penalty"])
     if not p["do_sample"]:
-        return Distribution(penalty, GREEDY)
+        return Distribution(penalty, greedy_by("do_sample"))
 
     message = (
         "`temperature` (={0}) has to be a strictly positive float, otherwise your next token scores will be invalid."
@@ -46,4 +48,4 @@ def reported(sampled: Distribution, mode: str | None) -> None:
 
 def served(body: Config, generation_config: Config | None = None) -> dict[str, Any]:
     """The parameters of a `GenerationConfig`: there None means the checkpoint's value, or else the library's."""
-    return DEFAULTS | without_none(pick(generation_config or {}, *NEUTRAL)) | without_none(pick(body, *DEFAULTS))
+    return DEFAULTS | without_none(pick(generation_config or {}, *OFF)) | without_none(pick(body, *DEFAULTS))

@@ -1,18 +1,20 @@
 """TRT-LLM's PyTorch backend: temperature, top-k, top-p. It takes min-p and a penalty, and applies neither."""
 
 from rl_sampling.distribution import RAW, Distribution
-from rl_sampling.filters import GREEDY, Temperature, TopK, TopP
-from rl_sampling.params import NEUTRAL, NOT_AN_INT, UNEXPECTED, Config, Params, without_none
+from rl_sampling.filters import Temperature, TopK, TopP, greedy_by
+from rl_sampling.parameters import neutral
+from rl_sampling.values import NO_SUCH_KEYWORD, NOT_AN_INT, Params, without_none
 
 SAMPLERS = ("flashinfer", "torch")
-DEFAULTS = dict.fromkeys(NEUTRAL)
+OFF = neutral("temperature", "top_p", "top_k", "min_p", "repetition_penalty")
+DEFAULTS = dict.fromkeys(OFF)
+UNEXPECTED = NO_SUCH_KEYWORD
 TORCH_FLOOR = 1e-5
 
 
-def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
-    p = Params.of_engine("trtllm", DEFAULTS, params, UNEXPECTED)
+def applied(p: Params, sampler: str, vocabulary: int) -> Distribution:
     given = without_none(p)
-    p |= NEUTRAL | given
+    p |= OFF | given
     p.require("top_p", lambda x: 0 <= x <= 1, "require 0 <= top_p <= 1, got top_p={0}")
     p.require("top_k", lambda k: not k < 0, "require top_k >= 0, got top_k={0}", "off-and-greedy-values")
     p.require("temperature", lambda t: t >= 0, "require temperature >= 0, got temperature={0}")
@@ -21,9 +23,11 @@ def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
         p.require("repetition_penalty", lambda r: r > 0, "Assertion failed: repetitionpenalty.value() > 0.f")
         p.require("min_p", lambda x: 0 <= x <= 1, "Assertion failed: minP.value() >= 0.f && minP.value() <= 1.0f")
 
+    for key in ("min_p", "repetition_penalty"):
+        p.change(key, OFF[key], "accepted-ranges")
     none_given = given.keys().isdisjoint(["temperature", "top_p", "top_k"])
     if none_given or p["temperature"] == 0 or p["top_p"] == 0 or p["top_k"] == 1:
-        return Distribution(GREEDY)
+        return Distribution(greedy_by("top_k" if p["top_k"] == 1 else "temperature"))
     p.require("top_k", lambda k: isinstance(k, int), NOT_AN_INT)
     if sampler == "torch":
         temperature = Temperature(max(p["temperature"], TORCH_FLOOR))

@@ -5,11 +5,13 @@ from typing import Any
 
 from rl_sampling.distribution import RAW, Distribution
 from rl_sampling.errors import Rejected, Unsupported
-from rl_sampling.filters import GREEDY, MinP, Penalty, Temperature, TopK, TopP
-from rl_sampling.params import NEUTRAL, Config, Params, inherit
+from rl_sampling.filters import GREEDY, MinP, Penalty, Temperature, TopK, TopP, greedy_by
+from rl_sampling.parameters import neutral
+from rl_sampling.values import Config, Params, inherit
 
 SAMPLERS = ("triton", "torch")
-DEFAULTS = NEUTRAL
+DEFAULTS = neutral("temperature", "top_p", "top_k", "min_p", "repetition_penalty")
+UNEXPECTED = "Unexpected keyword argument '{}'"
 FLOOR = 0.01
 
 
@@ -17,10 +19,9 @@ def _naming(key: str, message: str) -> str:
     return f"{key} {message}, got {{0}}. (parameter={key}, value={{0}})"
 
 
-def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
-    p = Params.of_engine("vllm", DEFAULTS, params, "Unexpected keyword argument '{}'")
+def applied(p: Params, sampler: str, vocabulary: int) -> Distribution:
     if p.read("temperature", lambda t: 0 < t < FLOOR):
-        p["temperature"] = FLOOR
+        p.change("temperature", FLOOR, "temperature-floor")
     p.require("repetition_penalty", isfinite, "repetition_penalty must be a finite number, got {0}.")
     p.require("repetition_penalty", lambda r: r > 0, "repetition_penalty must be greater than zero, got {0}.")
     p.require("temperature", isfinite, _naming("temperature", "must be a finite number"))
@@ -33,7 +34,7 @@ def applied(params: Config, sampler: str, vocabulary: int) -> Distribution:
 
     penalty = Penalty(p["repetition_penalty"])
     if p["temperature"] == 0:
-        return Distribution(penalty, GREEDY)
+        return Distribution(penalty, greedy_by("temperature"))
     # The Triton kernel was seen to keep exactly k tokens when top-p is off, and could keep ties when it is on.
     top_k = TopK(p["top_k"], ties="first" if sampler == "triton" and p["top_p"] == 1 else "all")
     top_p = TopP(p["top_p"], ties="first" if sampler == "triton" else "last")

@@ -1,4 +1,7 @@
-"""The frameworks. Each module has `PATHS`, `VERSIONS`, `infer_path`, `request` and `trace`."""
+"""The frameworks' adapters.
+
+Each module has `Release`, `PATHS`, `METRIC`, `paths`, `infer_path`, `request`, `trace` and `stray`.
+"""
 
 import re
 from collections.abc import Mapping
@@ -6,8 +9,10 @@ from typing import Any, NamedTuple
 
 from rl_sampling.errors import Unsupported
 from rl_sampling.frameworks import nemo_rl, trl, verl
-from rl_sampling.params import Config, flatten
+from rl_sampling.frameworks.run import Run
+from rl_sampling.releases import Release, label
 from rl_sampling.stages import Trace
+from rl_sampling.values import Config, flatten
 
 FRAMEWORKS = {"nemo-rl": nemo_rl, "trl": trl, "verl": verl}
 
@@ -21,7 +26,7 @@ class Target(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Target":
-        match = re.fullmatch(r"([^/@]+)(?:/([^/@]+))?(?:@([^/@]+))?", text)
+        match = re.fullmatch(r"([^/@]+)(?:/([^/@]+))?(?:@v?([^/@]+))?", text)
         if not match or match[1] not in FRAMEWORKS:
             names = ", ".join(FRAMEWORKS)
             raise Unsupported(f"unknown target {text!r}; write framework[/path][@version] with one of {names}")
@@ -30,18 +35,28 @@ class Target(NamedTuple):
             target._require_path()
         return target
 
+    @property
+    def release(self) -> Release:
+        """The release that the version names. No version means the newest."""
+        table: type[Release] = FRAMEWORKS[self.framework].Release
+        release = table.named(self.version) if self.version else table.newest()
+        if release is None:
+            raise Unsupported(f"no adapter for {self}; the releases covered are {label(table.VERSIONS)}")
+        return release
+
     def completed(self, config: Config) -> "Target":
-        """With the path that the config selects and the default version, where they were left out."""
-        module = FRAMEWORKS[self.framework]
-        path = self.path or module.infer_path(config)
-        return Target(self.framework, path, self.version or module.VERSIONS[0])
+        """With the path that the config selects and the newest version, where they were left out."""
+        release = self.release
+        return Target(
+            self.framework, self.path or FRAMEWORKS[self.framework].infer_path(release, config), release.version
+        )
 
     def covered(self) -> "Target":
         """This target, if it has an adapter."""
         self._require_path()
-        versions = FRAMEWORKS[self.framework].PATHS[self.path]
-        if self.version not in versions:
-            raise Unsupported(f"no adapter for {self}; {self.framework}/{self.path} has {', '.join(versions)}")
+        paths = FRAMEWORKS[self.framework].paths(self.release)
+        if self.path not in paths:
+            raise Unsupported(f"no adapter for {self}; that release has the paths {', '.join(paths)}")
         return self
 
     def _require_path(self) -> None:
@@ -62,21 +77,44 @@ def request(target: str, config: Config, *, greedy: bool = False, validation: bo
     :param validation: The request for validation instead of training.
     :raises Rejected: Where the framework refuses. The engine may still refuse what is sent.
     """
-    config = flatten(config)
-    framework, path, version = Target.parse(target).completed(config).covered()
-    sent: dict[str, Any] = FRAMEWORKS[framework].request(path, version, config, greedy, validation)
+    config = flatten(_mapping(config, "config"))
+    run = _start(target, config, validation, {}, {})
+    sent: dict[str, Any] = FRAMEWORKS[run.framework].request(run, config, greedy)
     return sent
 
 
-def trace(target: str, config: Config, *, generation_config: Config | None = None, validation: bool = False) -> Trace:
+def trace(
+    target: str,
+    config: Config,
+    *,
+    generation_config: Config | None = None,
+    validation: bool = False,
+    engine_versions: Mapping[str, str] | None = None,
+) -> Trace:
     """Follow a config through all four stages.
 
     :param generation_config: The contents of the checkpoint's `generation_config.json`.
+    :param engine_versions: Such as `{"vllm": "0.8.5"}`. By default an engine is the newest that the release allows.
     :raises Rejected: Where the launcher, the framework, the engine or the trainer raises or yields NaN.
+    :raises Unsupported: Where the answer depends on something that is not modelled.
     """
-    if not isinstance(generation_config, Mapping | None):
-        raise TypeError("generation_config takes the file's contents as a mapping, not its path")
-    config = flatten(config)
-    framework, path, version = Target.parse(target).completed(config).covered()
-    result: Trace = FRAMEWORKS[framework].trace(path, version, config, generation_config or {}, validation)
+    config = flatten(_mapping(config, "config"))
+    checkpoint = {} if generation_config is None else _mapping(generation_config, "generation_config")
+    run = _start(target, config, validation, checkpoint, engine_versions or {})
+    result: Trace = FRAMEWORKS[run.framework].trace(run, config)
     return result
+
+
+def _start(text: str, config: Config, validation: bool, checkpoint: Config, engines: Mapping[str, str]) -> Run[Any]:
+    target = Target.parse(text).completed(config).covered()
+    release = target.release
+    newest = {engine: allowed[-1] for engine, allowed in release.engines.items()}
+    return Run(target.framework, target.path, release, validation, checkpoint, newest | dict(engines))
+
+
+def _mapping(value: object, name: str) -> Config:
+    if not isinstance(value, Mapping):
+        raise TypeError(
+            f"{name} takes a mapping, such as a file's contents and not its path; got {type(value).__name__}"
+        )
+    return value

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from rl_sampling.params import Params
+from rl_sampling.values import Params
 
 
 @cache
@@ -16,7 +16,6 @@ def _table() -> dict[str, dict[str, str]]:
 @cache
 def fields(name: str, version: str) -> frozenset[str]:
     """The keywords that a config class takes in one version."""
-    version = "1.9.2" if version == "pr-5418" else version  # the release with the fewest fields stands in
     return frozenset(
         field for versions, names in _table()[name].items() if version in versions.split() for field in names.split()
     )

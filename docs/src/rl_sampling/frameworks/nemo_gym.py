@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from rl_sampling.params import NEUTRAL, Config, Params, pick
+from rl_sampling.parameters import PARAMETERS
+from rl_sampling.values import Config, Params, pick
 
 
 def rollout(path: str, config: Config, values: Params, greedy: bool) -> dict[str, Any]:
@@ -34,7 +35,7 @@ def vllm_handler(config: Config, request: Config) -> dict[str, Any]:
             "top_p={}) nor the validation sampling params (val_temperature={}, val_top_p={})"
         )
         p.refuse("temperature", message.format(*asked, *train, *val))
-    return pick(p, *NEUTRAL) | {"top_k": -1}
+    return pick(p, *PARAMETERS) | {"top_k": -1}
 
 
 def trtllm_handler(config: Config, request: Config, *, before_3537: bool = False) -> dict[str, Any]:

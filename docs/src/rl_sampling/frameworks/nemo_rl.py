@@ -5,49 +5,78 @@ from typing import Any
 from rl_sampling import engines
 from rl_sampling.engines import megatron, vllm
 from rl_sampling.errors import Unsupported
-from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks import nemo_gym, nemo_trainer
-from rl_sampling.params import NEUTRAL, Config, Params, pick, without_none
-from rl_sampling.stages import Trace
+from rl_sampling.frameworks.nemo_releases import Release as Release
+from rl_sampling.frameworks.run import Run
+from rl_sampling.parameters import PARAMETERS
+from rl_sampling.stages import Metric, Trace
+from rl_sampling.values import Config, Params, pick, without_none
 
-VERSIONS = SYSTEMS["nemo-rl"].versions
 DIRECT = ("vllm", "sglang", "trtllm", "megatron", "dynamo")
-PATHS = {path: VERSIONS for name in DIRECT for path in (name, f"{name}-http") if path != "sglang-http"}
+PATHS = tuple(path for name in DIRECT for path in (name, f"{name}-http") if path != "sglang-http")
+METRIC = Metric("token_mult_prob_error", lambda reported, scored: max(reported / scored, scored / reported))
+SERVER_DEFAULTS = "vllm_kwargs.override_generation_config"
 #: The values of `grpo_math_1B.yaml`, which most shipped configs inherit. They are the only keys that NeMo-RL reads.
 DEFAULTS = {"temperature": 1.0, "top_p": 1.0, "top_k": None}
 VALIDATION_KEYS = tuple(f"val_{key}" for key in DEFAULTS)
 
 
-def infer_path(config: Config) -> str:
+def paths(release: Release) -> tuple[str, ...]:
+    return PATHS
+
+
+def infer_path(release: Release, config: Config) -> str:
     return f"{config.get('backend', 'vllm')}{'-http' if config.get('env.should_use_nemo_gym') else ''}"
 
 
-def request(path: str, version: str, config: Config, greedy: bool, validation: bool) -> dict[str, Any]:
+def stray(release: Release, name: str, config: Config) -> str | None:
+    """The error for a key that nothing reads, by its full name. NeMo-RL accepts any."""
+    return None
+
+
+def request(run: Run[Release], config: Config, greedy: bool) -> dict[str, Any]:
     p = completed(config)
-    _set_up(path, p)
-    own_values = validation and nemo_trainer.algorithm(p) == "grpo"
-    values = Params("nemo-rl", {key: p[f"val_{key}" if own_values else key] for key in DEFAULTS})
-    if path.endswith("-http"):
-        return nemo_gym.rollout(path, p, values, greedy)
-    return _direct(path, values, greedy)
+    _set_up(run.path, p)
+    run.because("sent", "unread-keys", *(name for name in PARAMETERS if name in p and name not in DEFAULTS))
+    if run.validation and nemo_trainer.algorithm(p) == "grpo":
+        run.keys |= {name: f"val_{name}" for name in DEFAULTS}
+    elif run.validation:
+        for name in DEFAULTS:
+            run.because("sent", "validation-sampling", name, key=f"val_{name}")
+    values = Params("nemo-rl", {name: p[run.keys.get(name, name)] for name in DEFAULTS})
+    if run.path.endswith("-http"):
+        return nemo_gym.rollout(run.path, p, values, greedy)
+    return _direct(run.path, values, greedy)
 
 
-def trace(path: str, version: str, config: Config, checkpoint: Config, validation: bool) -> Trace:
+def trace(run: Run[Release], config: Config) -> Trace:
     p = launched(config)
-    params = sent = request(path, version, p, False, validation)
-    backend = path.removesuffix("-http")
+    sent = request(run, p, greedy=False)
+    backend = run.path.removesuffix("-http")
     engine = "vllm" if backend == "dynamo" else backend
-    inheriting = path == "dynamo" or (path == "vllm-http" and p.get("vllm_kwargs.generation_config") != "vllm")
-    inherits = ("min_p", "repetition_penalty") if inheriting else ()
-    if path == "megatron-http":
-        params = megatron.served(sent)
-    elif path in ("vllm-http", "dynamo"):
-        overrides = {key: p.get(f"vllm_kwargs.override_generation_config.{key}") for key in NEUTRAL}
-        params = vllm.served(sent, pick(checkpoint, *inherits) | without_none(overrides))
-    applied = engines.applied(engine, params)
-    scored = None if validation else nemo_trainer.scored(p)
-    reported = engines.reported(engine, applied, logprobs_mode(backend, p)) if scored else None
-    return Trace(dict(p), engine, sent, applied, reported, scored, nemo_trainer.weighted(p), inherits, outside=1.0)
+    applied = run.sample(engine, _served(run, p, sent))
+    scored = None if run.validation else nemo_trainer.scored(p)
+    if scored is None:
+        return run.trace(p, engine, sent, applied)
+    reported = engines.reported(engine, applied, logprobs_mode(backend, p))
+    run.score(applied, scored, "fused-temperature" if nemo_trainer.fused(p) else "off-and-greedy-values")
+    run.report(applied, reported, "reported-logprobs", backend)
+    return run.trace(p, engine, sent, applied, reported, scored, weighted=nemo_trainer.weighted(p), outside=1.0)
+
+
+def _served(run: Run[Release], p: Params, sent: Config) -> Config:
+    """The request, once the engine's server has filled in what it leaves out."""
+    overrides = without_none({name: p.get(f"{SERVER_DEFAULTS}.{name}") for name in vllm.DEFAULTS})
+    for name in overrides:
+        run.because("sent", "checkpoint-defaults", name, key=f"{SERVER_DEFAULTS}.{name}")
+    if run.path == "megatron-http":
+        return megatron.served(sent)
+    if run.path not in ("vllm-http", "dynamo"):
+        return sent
+    run.keys |= {name: f"{SERVER_DEFAULTS}.{name}" for name in overrides if name not in sent}
+    if run.path == "dynamo" or p.get("vllm_kwargs.generation_config") != "vllm":
+        run.inherit("checkpoint-defaults", "min_p", "repetition_penalty")
+    return vllm.served(sent, pick(run.checkpoint, *run.inherits) | overrides)
 
 
 def completed(config: Config) -> Params:

@@ -2,7 +2,7 @@
 
 from rl_sampling.distribution import Distribution, DividedLogprobs
 from rl_sampling.filters import VOCABULARY, Temperature, TopK, TopP
-from rl_sampling.params import Config, Params
+from rl_sampling.values import Config, Params
 
 SAMPLES = "eval.num_tests_per_prompt"
 FUSED = "megatron_cfg.use_fused_linear_logprobs"
@@ -35,7 +35,7 @@ def set_up(path: str, p: Params) -> None:
             "val_temperature/val_top_p. Leave val_top_k null."
         )
         p.require("val_top_k", lambda k: not k, message, "validation-sampling")
-    if _fused(p) and _filters(p).steps:
+    if fused(p) and _filters(p).steps:
         message = (
             "Linear CE fusion loss is not supported with top-k/top-p training-time filtering for GRPO. The fused path "
             "computes logprobs from unfiltered logits. Set policy.megatron_cfg.use_fused_linear_logprobs=false, or "
@@ -52,7 +52,7 @@ def scored(p: Params, vocabulary: int = VOCABULARY) -> Distribution | None:
     p.require("temperature", lambda t: t != 0, message, "temperature-zero")
     if algorithm(p) == "distillation":
         return None
-    if _fused(p):
+    if fused(p):
         return Distribution(DividedLogprobs(p["temperature"]))
     if (p["top_k"] or 0) > vocabulary:
         message = f"index {vocabulary - p['top_k']} is out of bounds for dimension 1 with size {vocabulary}"
@@ -69,7 +69,7 @@ def weighted(config: Config) -> bool:
     return bool(config.get("loss_fn.use_importance_sampling_correction") or in_kl or masks)
 
 
-def _fused(config: Config) -> bool:
+def fused(config: Config) -> bool:
     return bool(config.get(FUSED) and config.get("megatron_cfg.enabled", True))
 
 

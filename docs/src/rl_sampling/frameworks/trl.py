@@ -1,6 +1,7 @@
 """TRL's GRPOTrainer and AsyncGRPOTrainer. Keys are the fields of `GRPOConfig` and `AsyncGRPOConfig`."""
 
 import json
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,97 +9,110 @@ from rl_sampling import engines
 from rl_sampling.distribution import Distribution
 from rl_sampling.engines import transformers, vllm
 from rl_sampling.errors import Unsupported
-from rl_sampling.evidence import SYSTEMS
 from rl_sampling.filters import Temperature
 from rl_sampling.frameworks.fields import require_fields
-from rl_sampling.params import NEUTRAL, SAMPLING_KEYS, Config, Params, pick
-from rl_sampling.stages import Trace
+from rl_sampling.frameworks.run import Run
+from rl_sampling.frameworks.trl_releases import PROPOSAL
+from rl_sampling.frameworks.trl_releases import Release as Release
+from rl_sampling.parameters import PARAMETERS, neutral
+from rl_sampling.stages import Metric, Trace
+from rl_sampling.values import Config, Params, pick
 
-VERSIONS = SYSTEMS["trl"].versions
-PATHS = {
-    "grpo-transformers": VERSIONS,
-    "grpo-continuous-batching": VERSIONS,
-    "grpo-vllm": VERSIONS,
-    "async-grpo": (*VERSIONS, "pr-5418"),
-}
-DEFAULTS = NEUTRAL | {"min_p": None, "generation_kwargs": None}
-#: The sampling fields of `AsyncGRPOConfig`. `GRPOConfig` has all of them in every version.
-ASYNC_FIELDS = {
-    "1.21.0": ("temperature", "top_p", "top_k", "min_p"),
-    "1.16.0": tuple(NEUTRAL),
-    "1.9.2": ("temperature",),
-    "pr-5418": tuple(DEFAULTS),
-}
-#: The versions that guard filters and replay the kept set.
-REPLAYING = ("1.21.0",)
+PATHS = ("grpo-transformers", "grpo-continuous-batching", "grpo-vllm", "async-grpo")
+METRIC = Metric("sampling/sampling_logp_difference/mean", lambda reported, scored: abs(math.log(scored / reported)))
+OFF = neutral("temperature", "top_p", "top_k", "min_p", "repetition_penalty")
+DEFAULTS = OFF | {"min_p": None, "generation_kwargs": None}
 CORRECTION = "vllm_importance_sampling_correction"
 BOUNDS = (
     "`top_k > 0`: vLLM bounds the candidate set it returns for each sampled token with `top_k` (e.g., `top_k=512`)."
 )
 
 
-def infer_path(config: Config) -> str:
+def paths(release: Release) -> tuple[str, ...]:
+    return ("async-grpo",) if release.version == PROPOSAL else PATHS
+
+
+def stray(release: Release, name: str, config: Config) -> str | None:
+    """The error for a key that nothing reads, by its full name. None where it is accepted."""
+    return f"Unknown arguments from config file: ['--{name.partition('.')[0]}']"
+
+
+def infer_path(release: Release, config: Config) -> str:
     if config.get("use_vllm"):
         return "grpo-vllm"
     batching = config.get("use_transformers_continuous_batching") or config.get("use_transformers_paged")
     return "grpo-continuous-batching" if batching else "grpo-transformers"
 
 
-def defaults(path: str, version: str) -> dict[str, Any]:
+def defaults(path: str, release: Release) -> dict[str, Any]:
     """The sampling fields of the path's config class."""
-    return pick(DEFAULTS, *ASYNC_FIELDS[version]) if path == "async-grpo" else DEFAULTS
+    return pick(DEFAULTS, *release.async_fields) if path == "async-grpo" else DEFAULTS
 
 
-def request(path: str, version: str, config: Config, greedy: bool, validation: bool) -> dict[str, Any]:
+def request(run: Run[Release], config: Config, greedy: bool) -> dict[str, Any]:
     if greedy:
         raise Unsupported("TRL has no greedy flag; write top_k=1")
-    p = _construct(path, version, config)
-    replays(path, version, p)  # its comparisons raise on None
-    return _sent(path, version, p)
+    p = _construct(run.path, run.release, config)
+    replays(run.path, run.release, p)  # its comparisons raise on None
+    return _sent(run, p)
 
 
-def _sent(path: str, version: str, p: Params) -> dict[str, Any]:
-    sent = pick(p, *NEUTRAL)
-    if path == "grpo-vllm" or version == "pr-5418":
+def _sent(run: Run[Release], p: Params) -> dict[str, Any]:
+    sent = pick(p, *OFF)
+    if run.path == "grpo-vllm" or run.release.version == PROPOSAL:
         sent["min_p"] = 0.0 if p["min_p"] is None else p["min_p"]
-    elif path == "async-grpo":
-        if version in REPLAYING:
+    elif run.path == "async-grpo":
+        if run.release.replays:
             sent["repetition_penalty"] = 1.0
         if sent.get("min_p", 0) is None:
             del sent["min_p"]
     else:
         sent["do_sample"] = True
-    return sent | extras(p)
+    overriding = extras(p)
+    for name in pick(overriding, *PARAMETERS):
+        run.keys[name] = f"generation_kwargs.{name}"
+        run.because("sent", "generation-kwargs", name)
+        run.because("sent", "generation-kwargs", name, key=name)
+    return sent | overriding
 
 
-def trace(path: str, version: str, config: Config, checkpoint: Config, validation: bool) -> Trace:
-    p = _construct(path, version, config)
-    replay = replays(path, version, p)
-    sent = _sent(path, version, p)
+def trace(run: Run[Release], config: Config) -> Trace:
+    path, release = run.path, run.release
+    p = _construct(path, release, config)
+    replay = replays(path, release, p)
+    sent = _sent(run, p)
     engine = "vllm" if path in ("grpo-vllm", "async-grpo") else "transformers"
-    over_http = path == "async-grpo" or (path == "grpo-vllm" and p.get("vllm_mode") == "server" and version != "1.9.2")
-    inheriting = path == "grpo-transformers" or (over_http and not replay)
-    inherits = tuple(key for key in NEUTRAL if inheriting and sent.get(key) is None)
+    has_server = path == "async-grpo" or (path == "grpo-vllm" and p.get("vllm_mode") == "server")
+    over_http = path == "async-grpo" or (has_server and release.uses_vllms_server)
+    if path == "grpo-transformers" or (over_http and not replay):
+        run.inherit("checkpoint-fills-none", *(name for name in OFF if sent.get(name) is None))
 
-    params = pick(sent, *SAMPLING_KEYS)
+    params = pick(sent, *PARAMETERS)
     if path == "grpo-transformers":
-        params = transformers.served(params, checkpoint)
+        params = transformers.served(params, run.checkpoint)
     elif over_http:
-        params = vllm.served(params, pick(checkpoint, *inherits))
-    applied = engines.applied(engine, params)
+        params = vllm.served(params, pick(run.checkpoint, *run.inherits))
+    applied = run.sample(engine, params)
     if path == "grpo-continuous-batching":  # it checks the penalty, then drops it
+        run.because("applied", "grpo-paths", "repetition_penalty")
         applied = engines.applied(engine, params | {"repetition_penalty": 1.0})
     if replay:
         vllm.require_bounded(params)
-    if validation:
-        return Trace(dict(p), engine, sent, applied, None, None, inherits=inherits)
+        run.notes.append("Assumes vLLM 0.28 or later, without which the trainer cannot replay the kept set.")
+    if has_server:
+        mask = ", and for filters --return-sampling-mask" if release.replays else ""
+        run.notes.append(f"Assumes a vLLM server started with --logprobs-mode processed_logprobs{mask}.")
+    if run.validation:
+        return run.trace(p, engine, sent, applied)
 
-    outcome = "which yields NaN" if version == "1.9.2" else "which raises: float division by zero"
+    outcome = "which raises: float division by zero" if release.raises_at_temperature_zero else "which yields NaN"
     message = f"the trainer divides the logits by temperature={{0}}, {outcome}"
-    p.require("temperature", lambda t: t + 0 != 0, message, "greedy-in-trl")
+    p.require("temperature", lambda t: float(t) != 0, message, "greedy-in-trl")
     scored = applied.replayed(p["temperature"]) if replay else Distribution(Temperature(p["temperature"]))
     reported = engines.reported(engine, applied, "processed_logprobs" if engine == "vllm" else None)
-    return Trace(dict(p), engine, sent, applied, reported, scored, _corrects(path, p), inherits)
+    run.score(applied, scored, "kept-set-replay")
+    run.report(applied, reported, "engine-logprobs", engine)
+    return run.trace(p, engine, sent, applied, reported, scored, weighted=_corrects(path, p))
 
 
 def extras(config: Config) -> dict[str, Any]:
@@ -110,9 +124,9 @@ def extras(config: Config) -> dict[str, Any]:
     return dict(value) | nested
 
 
-def replays(path: str, version: str, p: Params) -> bool:
+def replays(path: str, release: Release, p: Params) -> bool:
     """Whether the trainer renormalises over the sampler's kept set. Only the named fields decide."""
-    if version not in REPLAYING or path not in ("grpo-vllm", "async-grpo"):
+    if not release.replays or path not in ("grpo-vllm", "async-grpo"):
         return False
     filtered = p.read("top_p", lambda x: x < 1.0) or p.read("top_k", lambda k: k > 0)
     if path == "async-grpo":
@@ -120,13 +134,13 @@ def replays(path: str, version: str, p: Params) -> bool:
     return bool((filtered or _min_p(p)) and _corrects(path, p) and p.read("temperature", lambda t: t > 0))
 
 
-def _construct(path: str, version: str, config: Config) -> Params:
+def _construct(path: str, release: Release, config: Config) -> Params:
     """The config class: its fields, its defaults and its guards."""
-    is_async, fields = path == "async-grpo", defaults(path, version)
+    is_async, fields = path == "async-grpo", defaults(path, release)
     name, behaviour = ("AsyncGRPOConfig", "async-payload") if is_async else ("GRPOConfig", "grpo-paths")
     p = Params("trl", fields | dict(config), behaviour)
-    require_fields(p, name, version, [key for key in config if key.partition(".")[0] not in fields])
-    if version in REPLAYING and _corrects(path, p):
+    require_fields(p, name, release.like, [key for key in config if key.partition(".")[0] not in fields])
+    if release.replays and _corrects(path, p):
         if p["top_k"] == 0 and (p.read("top_p", lambda x: x < 1.0) or _min_p(p)):
             message = (
                 f"`top_p < 1.0` or `min_p > 0.0` needs {BOUNDS}"

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import Any
 
-from rl_sampling.check.document import MAX_DEPTH, Leaf, Tree
-from rl_sampling.check.tree import MISSING, merge, plain, put
+from rl_sampling.config.document import MAX_DEPTH, Leaf, Tree, Unknown
+from rl_sampling.config.tree import MISSING, merge, plain, put
 
 MAX_REFERENCES = 1000
 MAX_LENGTH = 1000
@@ -38,12 +38,16 @@ def resolve(tree: Tree, name: str) -> Leaf | None:
     if entry is None:
         return None
     value = entry.value
+    if isinstance(value, Unknown):
+        return entry
     if value == MISSING:
         raise entry.error(f"{reached} is still ???; give it a value, as in {reached}=VALUE")
     if not (isinstance(value, str) and "${" in value):
         return entry._replace(source=value) if reached == name else None
     needed = _Needed(tree, entry, name)
     needed.add(reached, entry, ())
+    if needed.unknown:
+        return needed.unknown
     try:
         found = _select(json.dumps(plain(needed.tree), default=str, skipkeys=True), name)
     except Exception as error:  # a resolver can raise anything
@@ -58,6 +62,8 @@ class _Needed:
         self.whole, self.start, self.name = whole, start, name
         self.tree: Tree = {}
         self.references = 0
+        #: A leaf among them whose value only running could give.
+        self.unknown: Leaf | None = None
 
     def add(self, name: str, entry: Tree | Leaf | None, chain: tuple[str, ...]) -> None:
         if entry is None or name in chain:  # OmegaConf reports a missing key or a cycle
@@ -70,6 +76,8 @@ class _Needed:
             for key, child in entry.items():
                 self.add(f"{name}.{key}".lstrip("."), child, chain)
             return
+        if isinstance(entry.source, Unknown):
+            self.unknown = entry
         self.tree = merge(self.tree, put({}, name, entry))
         text = str(entry.value)
         if "${" in text and len(text) > MAX_LENGTH:

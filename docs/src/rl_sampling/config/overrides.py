@@ -5,8 +5,9 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from rl_sampling.check.document import COMMAND_LINE, MAX_DEPTH, Leaf, Tree, Unreadable, parse
-from rl_sampling.check.tree import MISSING, find, merge, put
+from rl_sampling.config.document import COMMAND_LINE, MAX_DEPTH, Leaf, Tree, Unknown, parse
+from rl_sampling.config.tree import MISSING, find, merge, put
+from rl_sampling.errors import Unreadable
 
 _FORM = re.compile(r"(\+{0,2}|~)([A-Za-z_][\w.@/-]*)(?:=(.*))?", re.DOTALL)
 _WORDS = {"null": None, "true": True, "false": False}
@@ -16,6 +17,11 @@ class Override(NamedTuple):
     prefix: str
     name: str
     text: str = ""
+    #: Where it was written.
+    file: str = COMMAND_LINE
+    line: int | None = None
+    #: Set where only running could give the value. `text` is then what stands in the script.
+    unknown: Unknown | None = None
 
     @classmethod
     def parse(cls, argument: str) -> "Override | None":
@@ -25,7 +31,7 @@ class Override(NamedTuple):
             return None
         if match[2].count(".") > MAX_DEPTH:
             raise Unreadable(COMMAND_LINE, f"a key is nested deeper than the limit of {MAX_DEPTH} levels")
-        return cls(*match.groups(""))
+        return cls(match[1], match[2], match[3] or "")
 
     def __str__(self) -> str:
         return f"~{self.name}" if self.prefix == "~" else f"{self.prefix}{self.name}={self.text}"
@@ -52,12 +58,14 @@ class Override(NamedTuple):
         return merge(tree, put({}, self.name, self._entry()))
 
     def _entry(self) -> Tree | Leaf:
+        if self.unknown:
+            return Leaf(self.unknown, self.file, self.line)
         text = self.text.strip()
         if text.startswith(("{", "[")):
             with suppress(Unreadable):  # then it stays text, which is an error only in a key that is read
                 spaced = re.sub(r"""([{,]\s*["']?\w+["']?):""", r"\1: ", text)  # Hydra takes {a:1}, YAML does not
                 return parse(os.fsencode(spaced), COMMAND_LINE)
-        return Leaf(_scalar(text), COMMAND_LINE)
+        return Leaf(_scalar(text), self.file, self.line)
 
 
 def _scalar(text: str) -> Any:

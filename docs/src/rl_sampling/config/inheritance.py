@@ -1,12 +1,14 @@
 """Follow `defaults:` from a file to its parents, reading each parent once."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
-from rl_sampling.check.document import Leaf, Tree, Unreadable, parse, read_bytes
-from rl_sampling.check.tree import merge, plain, put
+from rl_sampling.config.document import Leaf, Tree, parse, read_bytes
+from rl_sampling.config.tree import merge, plain, put
+from rl_sampling.errors import Unreadable
 
 MAX_CHAIN = 50
 #: Given a file and the value of its `defaults`, the parent files. None stands for the file's own keys.
@@ -18,6 +20,14 @@ class Files:
         #: A file's own keys.
         self.own = lru_cache(maxsize=64)(_read)
         self._parents: dict[tuple[Path, Parents], Tree] = {}
+        self._parent_files: defaultdict[Path, list[Path]] = defaultdict(list)
+
+    def lineage(self, path: Path) -> list[Path]:
+        """A file that has been read, then all that it inherits from, the nearest first."""
+        files = [path]
+        for file in files:
+            files += [parent for parent in dict.fromkeys(self._parent_files[file]) if parent not in files]
+        return files
 
     def inherited(self, path: Path, parents: Parents, chain: tuple[str, ...] = ()) -> Tree:
         """A file's keys over its parents'. Later parents win."""
@@ -45,6 +55,7 @@ class Files:
                 raise defaults.error(f"defaults: parents go deeper than the limit of {MAX_CHAIN} files")
             short = Path(os.path.normpath(parent))  # without "..", unless a link makes that another file
             file = short if os.path.realpath(short) == real else parent
+            self._parent_files[path].append(file)
             if (file, parents) not in self._parents:
                 self._parents[file, parents] = self.inherited(file, parents, chain)
             tree = _merge_sections(tree, self._parents[file, parents])

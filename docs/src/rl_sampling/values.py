@@ -1,20 +1,16 @@
-"""The sampling keys, and a mapping of them that refuses values on one system's behalf."""
+"""Mappings of config values, and one that refuses values on a system's behalf."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NoReturn
 
 from rl_sampling.errors import Rejected, Unsupported
+from rl_sampling.parameters import PARAMETERS, parameter_of
 
 Config = Mapping[str, Any]
 
-#: Each parameter, and the value at which it changes nothing.
-NEUTRAL: dict[str, Any] = {"temperature": 1.0, "top_p": 1.0, "top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0}
-#: Every key that the adapters know to be about sampling.
-SAMPLING_KEYS = (*NEUTRAL, "do_sample")
-
 # Texts that come from Python and from torch, and so from more than one engine.
-UNEXPECTED = "SamplingParams.__init__() got an unexpected keyword argument '{}'"
+NO_SUCH_KEYWORD = "SamplingParams.__init__() got an unexpected keyword argument '{}'"
 INT32 = "value cannot be converted to type int32 without overflow"
 NOT_AN_INT = "topk(): argument 'k' (position 2) must be int, not {0.__class__.__name__}"
 NOT_A_DISTRIBUTION = "probability tensor contains either `inf`, `nan` or element < 0"
@@ -45,7 +41,7 @@ def spell(value: Any) -> str:
     return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _lax_number(value: Any, kind: type[int] | type[float]) -> Any:
+def _lax_number(value: Any, kind: type) -> Any:
     """What a pydantic `int` or `float` field makes of a value: "50" and 50.0 are 50, and 2.5 is no integer."""
     try:
         number = float(value)
@@ -63,17 +59,24 @@ class Params(dict[str, Any]):
         super().__init__(values)
         self.system = system
         self.behaviour = behaviour
+        #: Each key whose value the system does not take as given, with the behaviour that explains it.
+        self.changed: dict[str, str] = {}
 
     @classmethod
     def of_engine(cls, system: str, defaults: Config, given: Config, unexpected: str) -> "Params":
         """An engine's defaults under the given values. `unexpected` is its refusal of a key that it lacks."""
         params = cls(system, {**defaults, **given})
         for key in given:
-            if key not in SAMPLING_KEYS:
-                raise Unsupported(f"the {system} adapter does not model {key!r}; it takes {', '.join(defaults)}")
+            if key not in PARAMETERS:
+                raise Unsupported(f"the {system} adapter does not model {key!r}; it takes {', '.join(defaults)}", key)
             if key not in defaults:
                 params.refuse(key, unexpected.format(key))
         return params
+
+    def change(self, key: str, value: Any, behaviour: str) -> None:
+        """Put the system's own value in place of the given one."""
+        self[key] = value
+        self.changed[key] = behaviour
 
     def refuse(self, key: str, message: str, behaviour: str = "") -> NoReturn:
         raise Rejected(message, self.system, key, behaviour or self.behaviour)
@@ -91,8 +94,8 @@ class Params(dict[str, Any]):
             self.refuse(key, message.format(self[key]), behaviour)
 
     def coerced(self) -> dict[str, Any]:
-        """The values after a pydantic model in which top-k is an `int` and the rest are `float`."""
-        return {key: self.read(key, partial(_lax_number, kind=int if "top_k" in key else float)) for key in self}
+        """The values after a pydantic model in which each parameter has its own type."""
+        return {key: self.read(key, partial(_lax_number, kind=PARAMETERS[parameter_of(key)].kind)) for key in self}
 
 
 def inherit(system: str, defaults: Config, body: Config, generation_config: Config | None) -> dict[str, Any]:

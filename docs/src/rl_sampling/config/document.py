@@ -1,10 +1,13 @@
 """Read one YAML file into a tree whose leaves remember where they were written."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
+
+from rl_sampling.errors import Unreadable
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 50
@@ -16,11 +19,12 @@ _YAML = "tag:yaml.org,2002:"
 _TAGS = {*yaml.SafeLoader.yaml_constructors, f"{_YAML}merge", f"{_YAML}value"}
 
 
-class Unreadable(Exception):
-    """Input that cannot be read."""
+@dataclass(frozen=True)
+class Unknown:
+    """In place of a value that only running could give."""
 
-    def __init__(self, file: object, cause: str, line: int | None = None) -> None:
-        super().__init__(f"{file}{f':{line}' if line else ''}: {cause}")
+    #: Why, as a phrase: "the output of a command".
+    reason: str
 
 
 class Leaf(NamedTuple):

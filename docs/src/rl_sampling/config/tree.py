@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rl_sampling.check.document import Leaf, Tree
+from rl_sampling.config.document import Leaf, Tree
 
 MISSING = "???"
 

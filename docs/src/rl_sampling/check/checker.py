@@ -1,0 +1,152 @@
+"""Check one launch: on the release that it has, or on every release that it could have."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
+
+from rl_sampling.check.findings import Verdict, verdict_of
+from rl_sampling.check.judgement import Case, Judgement, judge
+from rl_sampling.check.result import Described, RangeVerdict, Result, result_of
+from rl_sampling.config import release_in_use
+from rl_sampling.config.checkpoint import Checkpoint
+from rl_sampling.config.inputs import READERS
+from rl_sampling.config.launch import Launch
+from rl_sampling.config.strays import sampling_values
+from rl_sampling.errors import Unsupported
+from rl_sampling.evidence import SYSTEMS
+from rl_sampling.frameworks import FRAMEWORKS, Target
+from rl_sampling.releases import label
+
+FITTING = "the newest that the config fits"
+
+
+class _Range(NamedTuple):
+    """Consecutive releases, and the judgement of the newest of them."""
+
+    versions: list[str]
+    judgement: Judgement
+
+
+@dataclass(frozen=True)
+class Checker:
+    """The options of `rl-sampling check` that are not about its input or its output."""
+
+    target: Target | None = None
+    checkpoint: Checkpoint | None = None
+    ignore: Collection[str] = ()
+    all_paths: bool = False
+    all_releases: bool = False
+
+    def results(self, launch: Launch) -> list[Result]:
+        """One result, or one for each path and range of releases that was asked for."""
+        if not launch.framework:
+            return [self._without_settings(launch)]
+        target = self.target or Target(launch.framework)
+        first = self._on_path(launch, target)
+        if not self.all_paths or first[0].target is None:
+            return first
+        results = [
+            each
+            for path in FRAMEWORKS[launch.framework].PATHS
+            for each in self._on_path(launch, target._replace(path=path))
+        ]
+        return [result for result in results if result.target and _has_path(result.target)] or first
+
+    def _on_path(self, launch: Launch, target: Target) -> list[Result]:
+        table = FRAMEWORKS[launch.framework].Release
+        found = (
+            release_in_use.Found(table.VERSIONS, "")
+            if self.all_releases
+            else release_in_use.find(launch, target.version)
+        )
+        case = Case(launch, target, self.checkpoint, {} if self.all_releases else release_in_use.engines(found))
+        try:
+            ranges = list(_ranges(case, found.versions or table.VERSIONS))
+        except Unsupported as error:  # a release outside the table
+            newest = judge(case.on(table.VERSIONS[-1]))
+            return [self._uncovered(newest, found, error) if newest.settings.leaves else self._without_settings(launch)]
+        newest = ranges[-1].judgement
+        if not newest.settings.leaves and not newest.findings:
+            return [self._without_settings(launch)]
+        if self.all_releases:
+            return [self._result([each], "--all-releases") for each in self._joined(ranges, by_finding=True)]
+        if not found.versions:
+            ranges = [each for each in ranges if _fits(each.judgement)] or ranges[-1:]
+        elif len(ranges) > 1:  # a config that runs at all has the keys that its release requires
+            ranges = [each for each in ranges if not each.judgement.settings.missing] or ranges
+        return [self._result(self._joined(ranges), found.origin or FITTING)]
+
+    def _result(self, ranges: Sequence[_Range], origin: str) -> Result:
+        """The newest range's result, if the others have its verdict."""
+        verdicts = [RangeVerdict(label(each.versions), self._verdict(each.judgement)) for each in ranges]
+        newest = ranges[-1].judgement
+        result = replace(result_of(newest, self.ignore), release_from=origin, ranges=verdicts)
+        if len({verdict for _, verdict in verdicts}) == 1:
+            return result
+        if "unknown-release" in self.ignore:
+            return replace(result, notes=[*result.notes, "Left out by --ignore: unknown-release."])
+        name, listed = (
+            SYSTEMS[newest.target.framework].name,
+            "; ".join(f"{releases}: {verdict}" for releases, verdict in verdicts),
+        )
+        message = f"The verdict depends on the release of {name}, which is not known. {listed}."
+        fix = f"name yours, as in --target {newest.target._replace(path='')}; --all-releases gives the findings of each"
+        finding = Described("unknown-release", "unchecked", result.file, result.line, "--target", message, fix)
+        return replace(result, verdict="unchecked", findings=[finding])
+
+    def _verdict(self, judgement: Judgement) -> Verdict:
+        return verdict_of(finding for finding in judgement.findings if finding.id not in self.ignore)
+
+    def _joined(self, ranges: Sequence[_Range], by_finding: bool = False) -> list[_Range]:
+        """Neighbours with the same outcome, as one range."""
+
+        def outcome(each: _Range) -> object:
+            ids = {finding.id for finding in each.judgement.findings} if by_finding else None
+            return self._verdict(each.judgement), ids
+
+        runs = [list(run) for _, run in groupby(ranges, outcome)]
+        return [_Range([version for each in run for version in each.versions], run[-1].judgement) for run in runs]
+
+    def _uncovered(self, newest: Judgement, found: release_in_use.Found, error: Unsupported) -> Result:
+        launch, target = newest.case.launch, newest.target._replace(version=found.versions[-1])
+        fix = "read its sampling code yourself; --all-releases shows the releases that are covered"
+        finding = Described("no-adapter", "unchecked", launch.file, launch.line, "--target", str(error), fix)
+        return self._unchecked(Result(launch.file, "ok", target, launch.line, found.origin), finding)
+
+    def _without_settings(self, launch: Launch) -> Result:
+        """A file in which no reader found its keys is skipped only if it holds no sampling value at all."""
+        for name, leaf in sampling_values(launch.base):
+            message = "This looks like a sampling value, in a layout that is not one of NeMo-RL's, TRL's or verl's."
+            fix = "check the config that the framework itself receives, or pass --ignore unknown-layout"
+            finding = Described("unknown-layout", "unchecked", leaf.file, leaf.line, name, message, fix)
+            return self._unchecked(Result(launch.file, "skipped"), finding)
+        return Result(launch.file, "skipped")
+
+    def _unchecked(self, result: Result, finding: Described) -> Result:
+        if finding.id in self.ignore:
+            return replace(result, notes=[f"Left out by --ignore: {finding.id}. Nothing was checked."])
+        return replace(result, verdict="unchecked", findings=[finding])
+
+
+def _ranges(case: Case, versions: Sequence[str]) -> Iterator[_Range]:
+    """Releases with equal features have equal verdicts, so one of each range is judged."""
+    if len(versions) == 1:
+        yield _Range([*versions], judge(case.on(versions[0])))
+        return
+    for releases in FRAMEWORKS[case.target.framework].Release.ranges():
+        if own := [release.version for release in releases if release.version in versions]:
+            yield _Range(own, judge(case.on(own[-1])))
+
+
+def _fits(judgement: Judgement) -> bool:
+    target = judgement.target
+    return _has_path(target) and READERS[target.framework].fits(judgement.settings, target.release)
+
+
+def _has_path(target: Target) -> bool:
+    """Whether the release has the backend. One outside the table is not known to lack it."""
+    try:
+        return target.path in FRAMEWORKS[target.framework].paths(target.release)
+    except Unsupported:
+        return True

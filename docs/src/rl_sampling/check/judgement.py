@@ -1,0 +1,170 @@
+"""Judge one launch on one release: read it, trace it, and collect the findings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from math import prod
+from typing import Any
+
+from rl_sampling.behaviours.model import REMOVE
+from rl_sampling.check import findings
+from rl_sampling.check.findings import Finding, verdict_of
+from rl_sampling.config import checkpoint
+from rl_sampling.config.checkpoint import Checkpoint
+from rl_sampling.config.document import Unknown
+from rl_sampling.config.inputs import READERS
+from rl_sampling.config.launch import Launch
+from rl_sampling.config.overrides import Override
+from rl_sampling.config.settings import Settings
+from rl_sampling.config.tree import find
+from rl_sampling.errors import Rejected, Unsupported
+from rl_sampling.frameworks import FRAMEWORKS, Target, trace
+from rl_sampling.stages import Trace
+from rl_sampling.values import spell
+
+#: The most combinations of unknown values that are tried, to see whether they matter.
+MAX_TRIALS = 512
+#: New values by their full names. `REMOVE` takes a key out.
+Edit = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that a verdict depends on."""
+
+    launch: Launch
+    #: With a release that the table has. It has a path only if one was asked for.
+    target: Target
+    #: The one that was given. Otherwise it is looked for on this disk.
+    checkpoint: Checkpoint | None = None
+    engine_versions: Mapping[str, str] = field(default_factory=dict)
+
+    def on(self, version: str) -> "Case":
+        return replace(self, target=self.target._replace(version=version))
+
+    def followed_by(self, overrides: Sequence[Override], dropped: Sequence[Override] = ()) -> "Case":
+        kept = [override for override in self.launch.overrides if override not in dropped]
+        return replace(self, launch=replace(self.launch, overrides=(*kept, *overrides)))
+
+
+@dataclass(frozen=True)
+class Judgement:
+    case: Case
+    settings: Settings
+    #: With the path that the launch takes.
+    target: Target
+    findings: list[Finding]
+    training: Trace | None = None
+    validation: Trace | None = None
+    #: The checkpoint that the traces took values from, or would have.
+    checkpoint: Checkpoint | None = None
+
+
+def judge(case: Case) -> Judgement:
+    settings = _read(case)
+    unknown = [key for key, value in settings.values.items() if isinstance(value, Unknown)]
+    judgement = _try_choices(case, settings, unknown) if unknown else _judge_known(case, settings)
+    arguments = [
+        Finding(
+            "unchecked", "unknown-value", "", f"An argument could set anything: it is {leaf.value.reason}.", "", leaf
+        )
+        for leaf in case.launch.unknown
+    ]
+    return replace(judgement, findings=[*arguments, *judgement.findings]) if arguments else judgement
+
+
+def as_overrides(edit: Edit, settings: Settings) -> list[Override]:
+    """An edit as arguments for the command, given the config that they apply to."""
+    overrides = []
+    for name, value in edit.items():
+        exists = find(settings.tree, name) is not None
+        if value is not REMOVE:
+            overrides.append(Override("+" if settings.hydra and not exists else "", name, spell(value)))
+        elif exists:
+            overrides.append(Override("~", name))
+    return overrides
+
+
+def _read(case: Case) -> Settings:
+    settings: Settings = READERS[case.target.framework].read(case.launch, case.target.release, case.target.path)
+    return settings
+
+
+def _completed(case: Case, settings: Settings) -> Target:
+    known = {key: value for key, value in settings.values.items() if not isinstance(value, Unknown)}
+    return case.target._replace(path=case.target.path or settings.path).completed(known)
+
+
+def _judge_known(case: Case, settings: Settings) -> Judgement:
+    target, framework = _completed(case, settings), case.target.framework
+    found = list(findings.of_launcher(framework, settings))
+    if not settings.leaves:
+        return Judgement(case, settings, target, found)
+    for stray in settings.strays:
+        error = FRAMEWORKS[framework].stray(target.release, stray.name, settings.values)
+        found += findings.of_stray(framework, stray, error, settings)
+    training = validation = None
+    model = case.checkpoint
+    try:
+        target.covered()
+        if verdict_of(found) != "fails":
+            training, model = _trace_training(case, target, settings)
+            validation = _trace(case, target, settings, model, validation=True)
+            found += findings.of_traces(settings, training, validation)
+    except (Rejected, Unsupported) as error:
+        found.append(findings.of_error(error))
+    return Judgement(case, settings, target, found, training, validation, model)
+
+
+def _trace_training(case: Case, target: Target, settings: Settings) -> tuple[Trace, Checkpoint | None]:
+    """The checkpoint on this disk is opened only for a path that takes values from it."""
+    training = _trace(case, target, settings, case.checkpoint)
+    if (
+        case.checkpoint is None
+        and training.inherits
+        and (model := checkpoint.on_disk(settings.model, case.launch.folder))
+    ):
+        return _trace(case, target, settings, model), model
+    return training, case.checkpoint
+
+
+def _trace(case: Case, target: Target, settings: Settings, model: Checkpoint | None, validation: bool = False) -> Trace:
+    values = model.values if model else None
+    return trace(
+        str(target),
+        settings.values,
+        generation_config=values,
+        validation=validation,
+        engine_versions=case.engine_versions,
+    )
+
+
+def _try_choices(case: Case, settings: Settings, unknown: list[str]) -> Judgement:
+    """Judge every value that the unknown keys could have. If the verdict is always the same, it stands."""
+    choices = [settings.keys[key].choices if key in settings.keys else () for key in unknown]
+    deciding = [key for key, own in zip(unknown, choices, strict=True) if not own]
+    if not deciding and prod(map(len, choices)) <= MAX_TRIALS:
+        trials = {}
+        for values in product(*choices):
+            edit = {settings.name(key): value for key, value in zip(unknown, values, strict=True)}
+            chosen = case.followed_by([override._replace(prefix="++") for override in as_overrides(edit, settings)])
+            trials[values] = _judge_known(case, _read(chosen))
+        deciding = [key for index, key in enumerate(unknown) if _decides(index, trials)]
+        if not deciding:
+            return next(iter(trials.values()))
+    found = [
+        Finding(
+            "unchecked",
+            "unknown-value",
+            key,
+            f"The verdict depends on this value, which is {settings.values[key].reason}.",
+        )
+        for key in deciding or unknown
+    ]
+    return Judgement(case, settings, _completed(case, settings), found)
+
+
+def _decides(index: int, trials: Mapping[tuple[Any, ...], Judgement]) -> bool:
+    """Whether two trials that differ in this one value alone have different verdicts."""
+    outcomes = {(values[:index] + values[index + 1 :], verdict_of(trial.findings)) for values, trial in trials.items()}
+    return len(outcomes) > len({others for others, _ in outcomes})

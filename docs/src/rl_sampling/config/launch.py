@@ -1,0 +1,35 @@
+"""One launch of a trainer, as it was written: in a config file, a script or on the command line."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from rl_sampling.config.document import Leaf, Tree
+from rl_sampling.config.overrides import Override
+
+#: How the user writes a value: `top_p=0.9` for Hydra, `--top_p 0.9`, or `top_p=0.9` in a Python call.
+Form = Literal["overrides", "flags", "keywords"]
+
+
+@dataclass(frozen=True)
+class Launch:
+    framework: str
+    #: The file that the user named, and the line of the launch if that is a script.
+    file: str | None = None
+    line: int | None = None
+    #: The config file's keys, over those of its parents.
+    base: Tree = field(default_factory=dict)
+    #: The config file and its parents, the nearest first.
+    lineage: tuple[Path, ...] = ()
+    overrides: tuple[Override, ...] = ()
+    #: Arguments of which not even the key is known without running. Each holds an `Unknown`.
+    unknown: tuple[Leaf, ...] = ()
+    #: What is started, where that is known: a module, a script's path or a config class.
+    entry: str = ""
+    #: Hydra's `--config-name`, without a suffix.
+    config_name: str = ""
+    #: The launch's working directory.
+    folder: Path = Path()
+    form: Form = "overrides"
+    #: What reading it assumed, in sentences.
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,146 @@
+"""What a framework's reader makes of a launch, and the steps that the readers share."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from rl_sampling.behaviours.model import REMOVE
+from rl_sampling.config.document import Leaf, Tree, Unknown
+from rl_sampling.config.interpolation import resolve
+from rl_sampling.config.overrides import Override
+from rl_sampling.config.strays import Layout, Stray
+from rl_sampling.errors import Unreadable
+from rl_sampling.parameters import PARAMETERS, parameter_of
+
+FLAG = (False, True)
+
+
+class Key(NamedTuple):
+    """A key that a reader looks for."""
+
+    #: Its full, dotted name in the user's config.
+    name: str
+    #: The phase in which it asks something of the sampler. A switch, or another model's key, has none.
+    asks: Literal["training", "validation", ""] = ""
+    #: What turns it off, or stands for it where it is required and absent.
+    off: Any = REMOVE
+    #: One value of each kind that it can have, to try where only running could tell. Without any, it could be anything.
+    choices: tuple[Any, ...] = ()
+
+
+class Refusal(NamedTuple):
+    """An override that Hydra refuses."""
+
+    override: Override
+    message: str
+    #: What to write in its place, if anything.
+    instead: Override | None
+    #: Whether it is one of the reader's keys, or an attempt at one.
+    about_sampling: bool
+    behaviour: str
+
+
+class Missing(NamedTuple):
+    """A key that the framework requires and the config lacks."""
+
+    key: str
+    #: Upstream's error.
+    message: str
+    behaviour: str
+
+
+@dataclass(frozen=True)
+class Settings:
+    #: The config after its overrides.
+    tree: Tree
+    #: Every key that was looked for, by the adapter's name for it.
+    keys: Mapping[str, Key]
+    #: Those that have a value. There are none in a config with no sampling settings.
+    leaves: Mapping[str, Leaf]
+    #: The path, where the launch shows it and the adapter could not infer it from `values`.
+    path: str = ""
+    refused: Sequence[Refusal] = ()
+    missing: Sequence[Missing] = ()
+    strays: Sequence[Stray] = ()
+    #: The checkpoint, as a folder or a name on Hugging Face.
+    model: str = ""
+    notes: Sequence[str] = ()
+    #: Whether an override of a key that the config lacks needs Hydra's `+`.
+    hydra: bool = True
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """The adapter's config."""
+        return {key: leaf.value for key, leaf in self.leaves.items()}
+
+    def name(self, key: str) -> str:
+        return self.keys[key].name if key in self.keys else key
+
+
+def compose(
+    tree: Tree, overrides: Sequence[Override], layout: Layout, section: Callable[[Override], str]
+) -> tuple[Tree, list[Refusal]]:
+    """Apply overrides as Hydra does. One that it refuses is still applied, unless it is about sampling.
+
+    `section` gives the id of the behaviour that explains the refusal of an override.
+    """
+    refused = []
+    for override in overrides:
+        meant = layout.meant(override.name)
+        # Of a partial tree only the sampling keys are known, so the others cannot be held to Hydra's rules.
+        if (meant or layout.whole) and (refusal := override.refusal(tree)):
+            message, instead = refusal
+            if meant and meant != override.name:
+                instead = override._replace(name=meant)
+            refused.append(Refusal(override, message, instead, bool(meant), section(override)))
+            if meant:
+                continue
+        tree = override.apply(tree)
+    return tree, refused
+
+
+def take(tree: Tree, keys: Mapping[str, Key]) -> dict[str, Leaf]:
+    """Resolve the keys that exist. One that has choices may stay unresolved, since it may not matter."""
+    leaves = {}
+    for key, (name, _, _, choices) in keys.items():
+        try:
+            if leaf := resolve(tree, name):
+                leaves[key] = checked(name, leaf)
+        except Unreadable as error:
+            if not choices:
+                raise
+            leaves[key] = Leaf(Unknown(f"not resolved ({error})"))
+    return leaves
+
+
+def text_at(tree: Tree, name: str) -> str:
+    """The text under a name, or none if it is absent or cannot be known."""
+    with suppress(Unreadable):
+        leaf = resolve(tree, name)
+        return leaf.value if leaf and isinstance(leaf.value, str) else ""
+    return ""
+
+
+def checked(name: str, leaf: Leaf) -> Leaf:
+    """Refuse a sampling value whose meaning would be a guess. A number in quotes is the framework's affair."""
+    value, parameter = leaf.value, PARAMETERS.get(parameter_of(name))
+    if parameter is None or value is None or isinstance(value, Unknown):
+        return leaf
+    if parameter.kind is bool and not isinstance(value, int):
+        raise leaf.error(f"{name} is {repr(value)[:60]}; write true or false")
+    if parameter.kind not in (int, float):
+        return leaf
+    with suppress(TypeError, ValueError, OverflowError):
+        if abs(float(value)) < 1e18:
+            return leaf
+    text = str(value).strip()
+    if text.lower() in ("none", "nil", "null", "~"):
+        hint = "which is text; write null, without quotes"
+    elif re.fullmatch(r"-?\d+,\d+", text):
+        hint = f"which has a decimal comma; write {text.replace(',', '.')}"
+    else:
+        hint = "which is not a finite number" if text else "which is empty; is a shell variable unset?"
+    raise leaf.error(f"{name} is {repr(value)[:60]}, {hint}")

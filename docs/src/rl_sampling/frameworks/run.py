@@ -1,0 +1,95 @@
+"""One pass of a config through a framework's adapter: what it is given, and what it records on the way."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from rl_sampling import engines
+from rl_sampling.distribution import Distribution, asked
+from rl_sampling.errors import Rejected, Unsupported
+from rl_sampling.parameters import PARAMETERS
+from rl_sampling.releases import Release
+from rl_sampling.stages import Cause, Stage, Trace
+from rl_sampling.values import Config
+
+R = TypeVar("R", bound=Release)
+
+
+@dataclass
+class Run(Generic[R]):
+    framework: str
+    path: str
+    release: R
+    validation: bool = False
+    #: The contents of the checkpoint's `generation_config.json`.
+    checkpoint: Config = field(default_factory=dict)
+    #: Each engine's version, where it is not the one that the engine's adapter describes by default.
+    engine_versions: Mapping[str, str] = field(default_factory=dict)
+
+    #: The config key that gives the engine a parameter, where that is not the parameter's own name.
+    keys: dict[str, str] = field(default_factory=dict)
+    causes: list[Cause] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    inherits: tuple[str, ...] = ()
+
+    def because(
+        self, stage: Stage, behaviour: str, *names: str, key: str = "", system: str = "", what: str = ""
+    ) -> None:
+        """Record that `behaviour` decides these parameters at `stage`. For one key, the first cause counts.
+
+        At `sent` and `applied`, a cause is a finding only if a written value is not followed, or the trainer disagrees.
+        At the later stages each cause is a finding, so record only a real difference.
+        """
+        for name in names:
+            own = key or self.keys.get(name, name)
+            self.causes.append(Cause(name, stage, behaviour, own, system or self.framework, what))
+
+    def inherit(self, behaviour: str, *names: str) -> None:
+        """Record that the checkpoint, or else the engine, fills in these parameters."""
+        self.inherits += names
+        self.causes += [Cause(name, "applied", behaviour, "", self.framework) for name in names]
+
+    def sample(self, engine: str, params: Config) -> Distribution:
+        """What the engine samples from. Its refusals and its changes are laid at the config's keys."""
+        try:
+            applied, changed = engines.explained(engine, params)
+        except (Rejected, Unsupported) as error:
+            error.key = self.keys.get(error.key, error.key)
+            raise
+        for name, behaviour in changed.items():
+            self.because("applied", behaviour, name, system=engine)
+        if applied.greedy:
+            voided = [name for name in params if name in PARAMETERS and not asked(name, params[name]).greedy]
+            self.because("applied", "off-and-greedy-values", *voided, system=engine)
+        return applied
+
+    def report(self, applied: Distribution, reported: Distribution | None, behaviour: str, system: str) -> None:
+        """Record where the logprobs that `system` reports leave out something that was applied."""
+        if reported is not None:
+            self.because("reported", behaviour, *applied.differences(reported), system=system)
+
+    def score(self, applied: Distribution, scored: Distribution, behaviour: str) -> None:
+        """Record where the trainer departs from the sampler: by `behaviour`, unless the value was changed before."""
+        names = applied.differences(scored)
+        for name in names:
+            key = self.keys.get(name, name)
+            earlier = (c for c in self.causes if c.parameter == name and c.key in (key, "") and c.stage != "reported")
+            cause = next(earlier, Cause(name, "scored", behaviour, key, self.framework))
+            self.causes.append(cause._replace(stage="scored"))
+        if applied != scored and not names:
+            self.because("scored", "filter-order", applied.cuts.effective[0].parameter)
+
+    def trace(
+        self,
+        written: Config,
+        engine: str,
+        sent: Config,
+        applied: Distribution,
+        reported: Distribution | None = None,
+        scored: Distribution | None = None,
+        *,
+        weighted: bool = False,
+        outside: float = 0.0,
+    ) -> Trace:
+        record = self.inherits, outside, tuple(self.causes), tuple(self.notes)
+        return Trace(dict(written), engine, dict(sent), applied, reported, scored, weighted, *record)

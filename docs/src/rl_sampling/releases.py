@@ -1,0 +1,96 @@
+"""A system's releases as data: its versions in order, and each feature with the releases that have it.
+
+A span is `first..last`, with either end left open, or one version. Spaces separate several: `..0.6.1 0.7.1..`.
+An open end takes in a release that is added later, so a release that changes nothing is one more version.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Feature(Generic[T]):
+    """One way in which releases differ. Read from a release, it gives that release's value."""
+
+    #: What it is, as a phrase for the releases page.
+    about: str
+    #: The label of the source that shows it, which says whether that was run.
+    source: str
+    #: Its value, by span. The first span that holds a release counts.
+    values: Mapping[str, T]
+
+    def __get__(self, release: "Release", table: "type[Release]") -> T:
+        return next(value for spans, value in self.values.items() if release.like in table.within(spans))
+
+
+def has(span: str, source: str, about: str) -> Feature[bool]:
+    """A feature that the releases in `span` have, and the others lack."""
+    return Feature(about, source, {span: True, "..": False})
+
+
+def varies(values: Mapping[str, T], source: str, about: str) -> Feature[T]:
+    """A feature with a value for each span."""
+    return Feature(about, source, values)
+
+
+class Release:
+    """One release. A system's table is a subclass, which lists `VERSIONS` and declares the features."""
+
+    #: Oldest first.
+    VERSIONS: ClassVar[tuple[str, ...]]
+    #: For a framework: the versions of each engine that it allows, one for each way of behaving, oldest first.
+    engines: Feature[Mapping[str, tuple[str, ...]]] = varies({"..": {}}, "", "")
+
+    def __init__(self, version: str, like: str = "") -> None:
+        self.version = version
+        #: The listed version whose features this one has: itself, unless it is not in the list.
+        self.like = like or version
+
+    @classmethod
+    def named(cls, version: str) -> Self | None:
+        version = version.removeprefix("v")
+        return cls(version) if version in cls.VERSIONS else None
+
+    @classmethod
+    def newest(cls) -> Self:
+        return cls(cls.VERSIONS[-1])
+
+    @classmethod
+    def features(cls) -> dict[str, Feature[Any]]:
+        return {name: value for name, value in vars(cls).items() if isinstance(value, Feature)}
+
+    @classmethod
+    @cache
+    def ranges(cls) -> list[list[Self]]:
+        """The releases, oldest first, in runs whose features are all equal."""
+        names = cls.features()
+        runs = groupby(map(cls, cls.VERSIONS), lambda release: [getattr(release, name) for name in names])
+        return [list(releases) for _, releases in runs]
+
+    @classmethod
+    def within(cls, spans: str) -> tuple[str, ...]:
+        """The versions that these spans hold."""
+        return _within(cls.VERSIONS, spans)
+
+    def __repr__(self) -> str:
+        return self.version
+
+
+def label(versions: Sequence[str]) -> str:
+    """Consecutive versions, as a reader would write them."""
+    return versions[0] if len(versions) == 1 else f"{versions[0]} to {versions[-1]}"
+
+
+@cache
+def _within(versions: tuple[str, ...], spans: str) -> tuple[str, ...]:
+    held: list[str] = []
+    for span in spans.split():
+        first, dots, last = span.partition("..")
+        last = last if dots else first
+        held += versions[versions.index(first) if first else 0 : versions.index(last) + 1 if last else None]
+    return tuple(held)
