@@ -3,43 +3,15 @@
 import os
 import random
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 import timeit
 from pathlib import Path
 
+from benchmarks.timing import CHECK, PYTHON, ROOT, best, show
 from rl_sampling import probabilities
 
-ROOT = Path(__file__).parents[3]
-PYTHON = sys.executable
-CHECK = [str(Path(PYTHON).with_name("rl-sampling")), "check"]
 EXAMPLE = ROOT / "docs/guides/examples/recipe.yaml"
-# Imports take two to three times as long without bytecode.
-VARIABLES = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
-
-
-def once(command):
-    """Seconds and peak memory in MB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=ROOT, env=VARIABLES, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    code = os.waitstatus_to_exitcode(status)
-    if code > (1 if command[:2] == CHECK else 0) or code < 0:
-        sys.exit(f"{command} exited with {code}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
-
-
-def best(*commands, runs=5):
-    rounds = [[once(command) for command in commands] for _ in range(runs)]
-    return [min(results) for results in zip(*rounds, strict=True)]
-
-
-def show(name, value, baseline, goal, unit="s"):
-    print(
-        f"{name:52} {value:7.3f} {unit} / {baseline:7.3f} {unit} = {value / baseline:5.2f}  (goal: {goal})", flush=True
-    )
 
 
 def one_config(scratch):
@@ -81,7 +53,7 @@ def nemo_examples(scratch):
             shutil.copy(file, target)
     ours, tenfold = best([*CHECK, source / "examples"], [*CHECK, scratch], runs=3)
     (loader,) = best([PYTHON, Path(__file__).with_name("nemo_loader.py"), source], runs=1)
-    show("NeMo-RL's loader / check, on its examples", loader[0], ours[0], "at least 30")
+    show("NeMo-RL's loader / check, on its examples", loader[0], ours[0], "at least 50")
     show("ten copies of them / one, time", tenfold[0], ours[0], "at most 10")
     show("ten copies of them / one, memory", tenfold[1], ours[1], "at most 10", "MB")
 

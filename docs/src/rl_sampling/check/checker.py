@@ -1,17 +1,17 @@
 """Check one launch: on the release that it has, or on every release that it could have."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
 from rl_sampling.check.findings import Verdict, verdict_of
 from rl_sampling.check.judgement import Case, Judgement, judge
 from rl_sampling.check.result import Described, RangeVerdict, Result, result_of
-from rl_sampling.config import release_in_use
 from rl_sampling.config.checkpoint import Checkpoint
 from rl_sampling.config.inputs import READERS
 from rl_sampling.config.launch import Launch
+from rl_sampling.config.release_in_use import Found, Machine
 from rl_sampling.config.strays import sampling_values
 from rl_sampling.errors import Unsupported
 from rl_sampling.evidence import SYSTEMS
@@ -37,6 +37,7 @@ class Checker:
     ignore: Collection[str] = ()
     all_paths: bool = False
     all_releases: bool = False
+    machine: Machine = field(default_factory=Machine)
 
     def results(self, launch: Launch) -> list[Result]:
         """One result, or one for each path and range of releases that was asked for."""
@@ -55,12 +56,10 @@ class Checker:
 
     def _on_path(self, launch: Launch, target: Target) -> list[Result]:
         table = FRAMEWORKS[launch.framework].Release
-        found = (
-            release_in_use.Found(table.VERSIONS, "")
-            if self.all_releases
-            else release_in_use.find(launch, target.version)
-        )
-        case = Case(launch, target, self.checkpoint, {} if self.all_releases else release_in_use.engines(found))
+        found = self.machine.release(launch, target.version)
+        case = Case(launch, target, self.checkpoint, self.machine.engines(found))
+        if self.all_releases:  # an upgrade brings its own engine
+            found, case = Found(), replace(case, engine_versions={})
         try:
             ranges = list(_ranges(case, found.versions or table.VERSIONS))
         except Unsupported as error:  # a release outside the table
@@ -108,7 +107,7 @@ class Checker:
         runs = [list(run) for _, run in groupby(ranges, outcome)]
         return [_Range([version for each in run for version in each.versions], run[-1].judgement) for run in runs]
 
-    def _uncovered(self, newest: Judgement, found: release_in_use.Found, error: Unsupported) -> Result:
+    def _uncovered(self, newest: Judgement, found: Found, error: Unsupported) -> Result:
         launch, target = newest.case.launch, newest.target._replace(version=found.versions[-1])
         fix = "read its sampling code yourself; --all-releases shows the releases that are covered"
         finding = Described("no-adapter", "unchecked", launch.file, launch.line, "--target", str(error), fix)

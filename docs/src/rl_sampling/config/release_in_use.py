@@ -1,23 +1,69 @@
-"""Find out which release a launch would run on."""
+"""Find out which release a launch would run on: the one named, that of its checkout, or the one installed."""
 
+import os
 from collections.abc import Sequence
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import NamedTuple
 
+from rl_sampling.config import checkouts
 from rl_sampling.config.launch import Launch
-from rl_sampling.frameworks import FRAMEWORKS
+
+INSTALLED = "installed in this environment"
 
 
 class Found(NamedTuple):
     #: The releases that it can be, oldest first. There are none if nothing tells.
-    versions: Sequence[str]
-    origin: str
+    versions: Sequence[str] = ()
+    #: Where that came from, as a phrase.
+    origin: str = ""
 
 
-def find(launch: Launch, asked: str) -> Found:
-    if asked:
-        return Found([asked], "named in --target")
-    return Found(FRAMEWORKS[launch.framework].Release.VERSIONS[-1:], "the newest")
+class Machine:
+    """What this machine shows of the releases. Each folder and package is looked at once."""
+
+    def __init__(self) -> None:
+        self._checkout = cache(self._find_checkout)
+        self._releases_of = cache(checkouts.releases_of)
+        self._framework = cache(_installed_framework)
+        self._version = cache(_installed)
+
+    def release(self, launch: Launch, asked: str) -> Found:
+        if asked:
+            return Found([asked], "named in --target")
+        files = [*([launch.file] if launch.file else []), *launch.lineage]
+        for folder in (*map(os.path.dirname, files), str(launch.folder), os.curdir):
+            if found := self._checkout(launch.framework, folder):
+                return found
+        return self._framework(launch.framework)
+
+    def engines(self, found: Found) -> dict[str, str]:
+        """The installed engines. transformers is in most environments, so only vLLM counts without the framework."""
+        names = ["vllm", "sglang", "transformers"] if found.origin == INSTALLED else ["vllm"]
+        return {name: version for name in names if (version := self._version(name))}
+
+    def _find_checkout(self, framework: str, folder: str) -> Found | None:
+        root = checkouts.root_of(framework, Path(os.path.realpath(folder)))
+        return root and Found(self._releases_of(framework, root), f"that of the checkout in {root}")
 
 
-def engines(found: Found) -> dict[str, str]:
-    return {}
+def _installed_framework(framework: str) -> Found:
+    number = _installed(framework)
+    if number is None:
+        return Found()
+    versions = checkouts.releases_numbered(framework, number)
+    # An editable install has a source tree, which may tell more. find_spec locates it and imports nothing.
+    spec = find_spec(framework.replace("-", "_")) if len(versions) > 1 and checkouts.SOURCES[framework].tags else None
+    if spec and spec.origin and (root := checkouts.root_of(framework, Path(spec.origin).parent)):
+        versions = checkouts.releases_of(framework, root)
+    return Found(versions, INSTALLED)
+
+
+def _installed(package: str) -> str | None:
+    from importlib import metadata
+
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None
