@@ -30,11 +30,6 @@ class Difference:
     new: bool
 
 
-def of_version(rows: Iterable[dict], version: str) -> list[dict]:
-    """Return the rows whose target names this version, or none."""
-    return [row for row in rows if row["input"].get("target", "").partition("@")[2] in ("", version)]
-
-
 def compare(pinned: Iterable[dict], newer: Iterable[dict], known: Iterable[dict] = ()) -> list[Difference]:
     """Return the cases that differ. One is new unless ``known`` holds the same outcome for it."""
     before, after, accepted = ({_key(row): row for row in rows} for rows in (pinned, newer, known))
@@ -62,7 +57,7 @@ def report(title: str, differences: list[Difference], pages: Callable[[str], Ite
     behaviours = defaultdict(list)
     for difference in differences:
         behaviours[difference.newer["behaviour"]].append(difference)
-    lines = [f"{title}: {_cases(differences)} changed, {sum(each.new for each in differences)} new"]
+    lines = [f"{title}: {cases(differences)} changed, {sum(each.new for each in differences)} new"]
     for behaviour, changed in behaviours.items():
         lines += [f"  {behaviour}", *_describe(changed), f"    pages to revisit: {', '.join(pages(behaviour))}"]
     return "\n".join(lines)
@@ -73,14 +68,14 @@ def _describe(differences: list[Difference]) -> Iterator[str]:
         group = sorted((each for each in differences if each.kind == kind), key=lambda each: not each.new)
         if group:
             new = sum(each.new for each in group)
-            yield f"    {_cases(group)} {kind} ({f'{new} NEW' if new else 'known'})"
+            yield f"    {cases(group)} {kind} ({f'{new} NEW' if new else 'known'})"
         for example in group[:EXAMPLES]:
             yield f"      {'NEW ' if example.new else ''}{example.newer['call']} {compact(example.newer['input'])}"
             yield f"        pinned: {_outcome(example.pinned)}"
             yield f"        newer:  {_outcome(example.newer)}"
 
 
-def _cases(differences: list[Difference]) -> str:
+def cases(differences: list[Difference]) -> str:
     return "1 case" if len(differences) == 1 else f"{len(differences)} cases"
 
 

@@ -15,20 +15,17 @@ import re
 import sys
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
-from conformance import upstream
+from conformance import ties, upstream
 
 LISTS = Path(__file__).parent / "fingerprints"
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
-
-#: The digest of the code that counts in each file or glob of the list.
-Fingerprint = dict[str, str]
 
 
 def listed(system: str) -> dict[str, dict]:
@@ -36,13 +33,13 @@ def listed(system: str) -> dict[str, dict]:
     return tomllib.loads((LISTS / f"{system}.toml").read_text(encoding="utf-8"))
 
 
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
+def of_list(system: str) -> str:
+    """Return a digest of the list itself, by which a test tells that the recorded fingerprints are stale."""
+    return _digest(listed(system))
 
 
-def of_release(system: str, version: str) -> Fingerprint:
-    found = relevant(upstream.files(system, version), listed(system))
-    return {glob: digest(lines) for glob, lines in found.items() if lines}
+def of_release(system: str, version: str) -> str:
+    return _digest(_text(system, version))
 
 
 def difference(system: str, old: str, new: str) -> str:
@@ -50,17 +47,16 @@ def difference(system: str, old: str, new: str) -> str:
     return "\n".join(difflib.unified_diff(_text(system, old), _text(system, new), old, new, lineterm="", n=1))
 
 
-def relevant(root: Path, rules: dict[str, dict]) -> dict[str, list[str]]:
-    """Return the lines that count in each file or glob under ``root``."""
-    return {
-        glob: [line for file in sorted(root.glob(glob)) for line in _lines(file, _Rule(**rule))]
-        for glob, rule in rules.items()
-    }
+def relevant(root: Path, rules: dict[str, dict]) -> list[str]:
+    """Return the lines that count in the files under ``root``."""
+    files = ((file, _Rule(**rule)) for glob, rule in rules.items() for file in sorted(root.glob(glob)))
+    return [line for file, rule in files for line in _lines(file, rule)]
 
 
-class _Rule:
-    def __init__(self, match: str = "", ignore: str = "", symbols: tuple[str, ...] = ()) -> None:
-        self.match, self.ignore, self.symbols = match, ignore, symbols
+class _Rule(NamedTuple):
+    match: str = ""
+    ignore: str = ""
+    symbols: Sequence[str] = ()
 
     def counts(self, code: str, scope: str = "") -> bool:
         within = any(f"{scope}.".startswith(f"{symbol}.") for symbol in self.symbols)
@@ -120,8 +116,11 @@ def _own_code(statement: Any) -> str:
 
 
 def _text(system: str, version: str) -> list[str]:
-    found = relevant(upstream.files(system, version), listed(system))
-    return [line for lines in found.values() for line in lines]
+    return relevant(upstream.files(system, version), listed(system))
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:12]
 
 
 def main() -> None:
@@ -136,17 +135,9 @@ def main() -> None:
         print(*_text(options.system, options.old), sep="\n")
     else:
         groups = defaultdict(list)
-        for version in versions(options.system):
-            groups[digest(of_release(options.system, version))].append(version)
+        for version in ties.versions(options.system):
+            groups[of_release(options.system, version)].append(version)
         print(*(" ".join(group) for group in groups.values()), sep="\n")
-
-
-def versions(system):
-    from packaging.version import Version
-
-    first = {"trl": "0.14.0", "verl": "0.3.0.post0", "nemo-rl": "0.3.0"}[system]
-    found = [each for each in upstream.published(system) if Version(each) >= Version(first)]
-    return found + ["7ea279ab"] * (system == "nemo-rl")
 
 
 if __name__ == "__main__":

@@ -6,11 +6,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from conformance import environment, recording, upstream
+from conformance import environment, installing, recording, upstream
 from conformance.upstream import CannotRun
-from rl_sampling.evidence import SYSTEMS
+from rl_sampling import evidence
 
 TESTS = Path(__file__).resolve().parents[1]
+# trl comes before vllm, whose probe serves the payloads in trl's recordings.
+SYSTEMS = ("trl", "verl", "nemo-rl", "vllm", "sglang", "megatron", "transformers")
 # No telemetry, no address discovery, no downloads, no GPU.
 VARIABLES = {
     "VLLM_NO_USAGE_STATS": "1",
@@ -30,8 +32,10 @@ VARIABLES = {
 def probe(system: str, version: str, *, latest: bool = False) -> tuple[dict, list[dict]]:
     """Return the header and the rows of a release's recording."""
     needs = environment.needs(system, version, latest=latest)
-    python, root = environment.interpreter(system, needs), upstream.files(system, version)
-    if SYSTEMS[system].package:
+    # The newest release gets an environment of its own, so that what is not pinned is installed afresh for it.
+    python = installing.interpreter(f"{system}-{version}" if latest else system, needs)
+    root = upstream.files(system, version)
+    if evidence.SYSTEMS[system].package:
         paths = {"PYTHONPATH": os.pathsep.join(map(str, [TESTS, root]))}
     else:  # NeMo-RL is never imported: its probe lifts single definitions out of these files
         paths = {"PYTHONPATH": str(TESTS), "NEMO_RL_SRC": str(root)}
@@ -52,7 +56,7 @@ def probe(system: str, version: str, *, latest: bool = False) -> tuple[dict, lis
     header = {
         "system": system,
         "version": version,
-        "with": [f"torch=={environment.TORCH}", *(each for each in needs.install + needs.no_deps if "==" in each)],
+        "with": [f"torch=={installing.TORCH}", *(each for each in needs.install + needs.no_deps if "==" in each)],
         "executed": {path: recording.spans(lines) for path, lines in found["executed"].items()},
     }
     return header, found["rows"]

@@ -8,6 +8,8 @@ from typing import Any
 
 RECORDINGS = Path(__file__).parent / "recordings"
 
+Row = dict[str, Any]
+
 
 def file(system: str, version: str) -> Path:
     return RECORDINGS / system / f"{version}.jsonl"
@@ -18,18 +20,18 @@ def versions(system: str) -> list[str]:
     return sorted(each.stem for each in (RECORDINGS / system).glob("*.jsonl"))
 
 
-def rows(system: str, version: str = "") -> list[dict]:
+def rows(system: str, version: str = "") -> list[Row]:
     """Return the rows of one release, or of all."""
     return [row for each in ([version] if version else versions(system)) for row in read(file(system, each))[1]]
 
 
-def read(path: Path) -> tuple[dict, list[dict]]:
+def read(path: Path) -> tuple[Row, list[Row]]:
     """Return a recording's header and its rows."""
     header, *rest = map(json.loads, path.read_text(encoding="utf-8").splitlines())
     return header, rest
 
 
-def write(path: Path, header: dict, rows: list[dict]) -> None:
+def write(path: Path, header: Row, rows: list[Row]) -> None:
     """Write a recording; equal rows give equal bytes."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(f"{compact(line)}\n" for line in [header, *rows]), encoding="utf-8", newline="\n")

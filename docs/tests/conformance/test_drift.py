@@ -67,11 +67,6 @@ def test_a_known_difference_that_goes_away_is_new_and_then_forgotten():
     assert drift.to_accept(drift.compare([row(1)], [row(1)], [row(2)])) == []
 
 
-def test_the_baseline_is_one_version():
-    rows = [row(1, given={"target": f"trl/async-grpo{suffix}"}) for suffix in ("@2.0", "", "@1.0")]
-    assert drift.of_version([row(1), *rows], "2.0") == [row(1), *rows[:2]]
-
-
 def test_the_report_puts_new_examples_first_and_names_the_pages():
     pinned, newer = ([row(result, given={"top_k": k}) for k in range(3)] for result in (1, 2))
     pinned.append(row(error=("ValueError", "no"), behaviour="greedy"))

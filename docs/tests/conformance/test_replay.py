@@ -1,49 +1,26 @@
-"""Replay what upstream's real code did, with no torch and no network."""
+"""Replay what upstream's real code did, and hold the site's word "run" to it, with no torch and no network."""
 
 from collections import defaultdict
 
 import pytest
 
-from conformance import recording
-from conformance.replay import disagreement
+from conformance import environment, fingerprint, recording, replay, ties
+from conformance.probing import SYSTEMS
 from rl_sampling import filters
 from rl_sampling.engines import vllm
-from rl_sampling.evidence import SYSTEMS, sources
-from rl_sampling.frameworks import verl
+from rl_sampling.evidence import sources
+from rl_sampling.frameworks import FRAMEWORKS
 
-RECORDED = {path.stem: recording.read(path) for path in sorted(recording.RECORDINGS.glob("*.jsonl"))}
 ROWS = defaultdict(list)
-for system, (_, rows) in RECORDED.items():
-    for row in rows:
-        if row["call"] != "source":  # a fingerprint, for the drift report
-            ROWS[system, row["behaviour"]].append(row)
+for system in SYSTEMS:
+    for row in recording.rows(system):
+        ROWS[system, row["behaviour"]].append(row)
 
 
-def disagreements(system, behaviour):
-    return [found for row in ROWS[system, behaviour] if (found := disagreement(system, row))]
-
-
-# The runner selects a system's tests by the start of their ids.
-@pytest.mark.parametrize("key", ROWS, ids=lambda key: f"of_{key[0]}:{key[1]}")
-def test_adapters_agree(key):
-    found = disagreements(*key)
-    assert not found, f"{len(found)} of {len(ROWS[key])} cases differ:\n" + "\n".join(found[:5])
-
-
-@pytest.mark.parametrize("system", [key for key, system in SYSTEMS.items() if system.package or key == "nemo-rl"])
-def test_recording_is_of_the_versions_that_the_site_names(system):
-    assert RECORDED[system][0]["versions"] == list(SYSTEMS[system].versions)
-
-
-def test_a_source_is_called_run_only_if_it_has_cases():
-    run = {label: (s.system, s.behaviour) for label, s in sources().items() if s.evidence == "run"}
-    assert [label for label, key in run.items() if key not in ROWS] == []
-
-
-def test_every_cited_definition_has_a_fingerprint():
-    rows = [row for row in RECORDED["nemo-rl"][1] if row["call"] == "source" and row["result"]]
-    recorded = {(row["behaviour"], row["input"]["path"], row["input"]["symbol"]) for row in rows}
-    assert recorded == {(s.behaviour, s.path, s.symbol) for s in sources().values() if s.symbol}
+@pytest.mark.parametrize(("system", "behaviour"), ROWS)
+def test_adapters_agree(system, behaviour):
+    found = replay.disagreements(system, ROWS[system, behaviour])
+    assert not found, replay.summary(found)
 
 
 @pytest.mark.parametrize(
@@ -53,9 +30,48 @@ def test_every_cited_definition_has_a_fingerprint():
         (vllm, "MinP", lambda value: filters.MinP(0), ("vllm", "filter-order")),
         (vllm, "Penalty", lambda value: filters.Penalty(value, covers_prompt=False), ("vllm", "repetition-penalty")),
         (filters, "EXACT", -1e-9, ("megatron", "ties-and-boundaries")),
-        (verl, "server", lambda path, config, sent: sent | config, ("verl", "verl-drops-the-penalty")),
     ],
 )
 def test_a_wrong_adapter_is_caught(monkeypatch, owner, name, wrong, key):
     monkeypatch.setattr(owner, name, wrong)
-    assert disagreements(*key)
+    assert replay.disagreements(key[0], ROWS[key])
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_every_release_is_run_or_tied_or_says_why_not(system):
+    unrecorded = [version for version, recorded_as in ties.standings(system) if not recorded_as]
+    assert [version for version in unrecorded if not environment.needs(system, version).only_read] == []
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_every_recording_executed_the_code_of_a_listed_release(system):
+    headers = {version: recording.read(recording.file(system, version))[0] for version in recording.versions(system)}
+    assert headers.keys() - set(ties.versions(system)) == set()
+    assert [version for version, header in headers.items() if not header["executed"]] == []
+
+
+@pytest.mark.parametrize("system", FRAMEWORKS)
+def test_the_fingerprints_are_of_todays_list_and_releases(system):
+    saved, advice = ties.saved(system), f"run `nox -s conformance -- {system} --missing`"
+    assert (saved["list"], list(saved["releases"])) == (fingerprint.of_list(system), ties.versions(system)), advice
+
+
+@pytest.mark.parametrize("system", FRAMEWORKS)
+def test_the_fingerprints_see_what_parts_the_ranges(system):
+    fingerprints, firsts = ties.saved(system)["releases"], defaultdict(list)
+    for group in ties.groups(system):
+        firsts[fingerprints[group[0]]].append(group[0])
+    assert [versions for versions in firsts.values() if versions[1:]] == []
+
+
+@pytest.mark.parametrize("system", {source.system: None for source in sources().values()})
+def test_a_source_is_called_run_only_if_a_probe_executed_its_line(system):
+    run = {label: s for label, s in sources().items() if (s.system, s.evidence) == (system, "run")}
+    assert [label for label, s in run.items() if not recording.executed(system, s.at, s.path, s.line)] == []
+    assert [label for label, s in run.items() if (system, s.behaviour) not in ROWS] == []
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_every_recorded_behaviour_has_a_source(system):
+    cited = {(source.system, source.behaviour) for source in sources().values()}
+    assert [behaviour for own, behaviour in ROWS.keys() - cited if own == system] == []

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from conformance import environment
-from conformance.environment import PIP, UV
+from conformance import environment, installing
+from conformance.installing import PIP, UV
 from rl_sampling.evidence import SYSTEMS
 
 #: Stands in for a version: the files of NEMO_RL_SRC as they are, edits included.
@@ -30,7 +30,7 @@ def files(system: str, version: str) -> Path:
     def install(folder: Path) -> None:
         subprocess.run([*UV, "pip", "install", "--python", sys.executable, "--target", folder, *options], check=True)
 
-    return environment.cached(f"{system}-files-{version}", options, install)
+    return installing.cached(f"{system}-files-{version}", options, install)
 
 
 def published(system: str) -> list[str]:
@@ -61,7 +61,7 @@ def _exported(version: str) -> Path:
         folder.mkdir()
         subprocess.run(["tar", "-x", "-C", folder], input=_git("archive", commit), check=True)
 
-    return environment.cached(f"nemo-rl-files-{version}", commit, export)
+    return installing.cached(f"nemo-rl-files-{version}", commit, export)
 
 
 def _git(*arguments: str, advice: str = "") -> bytes:

@@ -62,7 +62,7 @@ def async_payloads() -> Requests:
     """Yield each distinct payload that TRL's AsyncGRPO was recorded sending, with and without a checkpoint."""
     sent = [
         row["result"]
-        for row in recording.read(recording.RECORDINGS / "trl.jsonl")[1]
+        for row in recording.rows("trl")
         if row["call"] == "request" and row["input"]["target"].startswith("trl/async-grpo") and "result" in row
     ]
     distinct = {json.dumps(body, sort_keys=True): body for body in sent + PULL_REQUEST_PAYLOADS}

@@ -11,6 +11,14 @@ TOLERANCE = 5e-6
 FRAMEWORKS = {"nemo-rl": nemo_rl, "trl": trl, "verl": verl}
 
 
+def disagreements(system, rows):
+    return [found for row in rows if (found := disagreement(system, row))]
+
+
+def summary(found):
+    return "\n".join([f"{len(found)} cases differ, among them:", *found[:5]])
+
+
 def disagreement(system, row):
     """None if the adapters agree with the row."""
     given, calls = row["input"], FRAMEWORKS.get(system, engines)
