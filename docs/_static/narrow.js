@@ -1,0 +1,57 @@
+// For narrow screens: say where something scrolls sideways, and let site.css reflow a command's output.
+(() => {
+  const span = (className, ...children) => {
+    const node = Object.assign(document.createElement("span"), { className });
+    node.append(...children);
+    return node;
+  };
+
+  const watcher = new ResizeObserver((entries) => {
+    for (const { target } of entries) target.previousElementSibling.hidden = target.scrollWidth <= target.clientWidth;
+  });
+  for (const scroller of document.querySelectorAll("article .table-wrapper, .highlight-python pre")) {
+    scroller.before(Object.assign(span("scroll-hint", "Scroll sideways for more →"), { hidden: true }));
+    watcher.observe(scroller);
+  }
+
+  const WIDTH = 78; // about where the command wraps its sentences
+  const cells = (line) => line.split(/(?<=\S {2,})(?=\S)/);
+  const wasWrapped = (line, next) => /^ +(?!\w+:|\[)\S/.test(next) && `${line} ${next.match(/\S+/)}`.length > WIDTH;
+
+  // The text stays the same. Aligned columns become a grid, and a wrapped sentence's line breaks become soft.
+  function reflowed(lines) {
+    const parts = [];
+    lines.forEach((line, index) => {
+      const [before, after] = [lines[index - 1] ?? "", lines[index + 1] ?? ""];
+      const columns = cells(line).length;
+      if (columns > 1 && columns === cells(before).length) {
+        parts.at(-1).append(...row(line));
+      } else if (columns > 1 && columns === cells(after).length) {
+        parts.push(span("columns", ...row(line)));
+        parts.at(-1).style.setProperty("--columns", columns);
+      } else {
+        const text = wasWrapped(before, line) ? line.trimStart() : line;
+        parts.push(text, wasWrapped(line, after) ? span("soft", `\n${after.match(/^ */)}`) : "\n");
+      }
+    });
+    return parts;
+  }
+
+  function row(line) {
+    const breakable = (cell) => cell.split(/(?<=_)/).flatMap((part) => [part, document.createElement("wbr")]);
+    return cells(`${line}\n`).map((cell) => span("", ...breakable(cell)));
+  }
+
+  for (const pre of document.querySelectorAll(".highlight-console pre")) {
+    // Pygments gives each line of output a span, and leaves the line breaks between them.
+    for (let first; (first = pre.querySelector(".go")); ) {
+      let text = "";
+      const output = span("output");
+      first.before(output);
+      for (let node; (node = output.nextSibling) && (node.className === "go" || /^\n+$/.test(node.data)); node.remove()) {
+        text += node.textContent;
+      }
+      output.append(...reflowed(text.trimEnd().split("\n")));
+    }
+  }
+})();
