@@ -26,7 +26,7 @@ _CLAIM = re.compile(r"[\s>]*<!-- check: (.+) -->")
 _FORM = re.compile(r"(?P<verdict>\w+) (?P<target>\S+)(?: over (?P<base>\S+))?(?P<arguments>.*)")
 _YAML, _SHELL = {"yaml", "yml"}, {"sh", "bash", "shell", "zsh"}
 _OVERRIDE = re.compile(r"(\+\+?|~)?[a-z_][\w.]*=|~[a-z_][\w.]*$")
-_SAMPLING_FLAG = re.compile(r"--(temperature|top[_-][pk]|min[_-]p|repetition[_-]penalty|generation[_-]kwargs)\b")
+_SAMPLING = re.compile(r"temperature|top[_-][pk]|min[_-]p|repetition[_-]penalty|generation[_-]kwargs")
 _PROGRAM = re.compile(r"[\w./$][\w./${}-]*")
 _VARIABLE = re.compile(r"[A-Z_][A-Z\d_]*=")
 
@@ -64,7 +64,8 @@ def unchecked(text: str) -> Iterator[tuple[int, str]]:
 def verify(claim: Claim) -> None:
     """Run the checker on the block, in the working directory."""
     if claim.words == "syntax" and claim.block.language in _YAML:
-        yaml.safe_load(claim.block.text)
+        if any(map(_SAMPLING.fullmatch, _keys(yaml.safe_load(claim.block.text)))):
+            raise Unfounded("this block sets a sampling value, so claim its verdict")
         return
     if not (form := _FORM.fullmatch(claim.words)):
         raise Unfounded("write a claim as VERDICT TARGET [over FILE] [more arguments]")
@@ -102,7 +103,8 @@ def _commands(block: pages.Block) -> list[list[str]]:
 
 
 def _sets_values(block: pages.Block) -> bool:
-    return any(_OVERRIDE.match(word) or _SAMPLING_FLAG.match(word) for words in _commands(block) for word in words)
+    words = [word for command in _commands(block) for word in command]
+    return any(_OVERRIDE.match(word) or (word.startswith("--") and _SAMPLING.match(word, 2)) for word in words)
 
 
 def _overrides(block: pages.Block, *, flags: bool) -> list[str]:
@@ -139,7 +141,7 @@ def _merged(base: Any, own: Any) -> Any:
 
 def _keys(value: Any) -> Iterator[str]:
     for key, child in value.items() if isinstance(value, dict) else ():
-        yield key
+        yield str(key)
         yield from _keys(child)
 
 

@@ -21,13 +21,18 @@ RULES = {
     "unclosed fences and comments": ["MD046", "MD086"],
     "conflict markers": ["MD092"],
 }
-#: What rumdl has no rule for. These are looked for outside code.
+#: What rumdl has no rule for. Each is looked for in a page's text once its code and sound markup are taken out.
 SLIPS = {
-    "this is not a marker that the build knows": r"<!--(?! (generated: [\w-]+|end|check: .+|pitch|end of pitch) -->)",
-    "a generated part lacks its end": r"<!-- generated: (?:(?!<!-- end -->)[\s\S])*?(?=<!-- generated: |\Z)",
-    "a browser hides this; put it in backticks": r"<(?!/?(a|br|details|summary|div)[ >]|https?:)/?[A-Za-z][^<>\n]*>",
-    "a malformed link": r"\]\((?![^\s()]*(\([^\s()]*\))?[^\s()]*\))|(?<!\^)\] \((https?:|#|[\w./-]+\.md)",
+    "this is not a marker that the build knows, alone on its line": r"<!--",
+    "a browser would hide this; put it in backticks": r"</?[A-Za-z][^<>\n]*>",
+    "a malformed link": r"\]\(|\] \((https?:|#|[\w./-]+\.md)",
 }
+_SOUND = [
+    r"<!-- generated: [\w-]+ -->$(?=((?!<!-- generated)[\s\S])*<!-- end -->)",  # with an end before the next one
+    r"<!-- (end|check: .+|pitch|end of pitch) -->$",
+    r"</?(a|br|details|summary|div)( [^<>]*)?>|<https?:[^<>\s]+>",
+    r"\[[^\[\]]*\]\([^\s()]*(\([^\s()]*\))?[^\s()]*\)",  # a link, whose address may hold one pair of parentheses
+]
 
 
 def problems(root: Path) -> Iterator[str]:
@@ -38,10 +43,12 @@ def problems(root: Path) -> Iterator[str]:
     if linted.returncode:
         yield from (linted.stdout + linted.stderr).decode().splitlines()
     for file in files:
-        prose = pages.prose((root / file).read_text(encoding="utf-8"))
+        rest = pages.prose((root / file).read_text(encoding="utf-8"))
+        for markup in _SOUND:
+            rest = re.sub(markup, pages.blank, rest, flags=re.MULTILINE)
         for problem, pattern in SLIPS.items():
-            for slip in re.finditer(pattern, prose):
-                line = prose.count("\n", 0, slip.start()) + 1
+            for slip in re.finditer(pattern, rest):
+                line = rest.count("\n", 0, slip.start()) + 1
                 yield f"{file}:{line}: {problem}"
 
 

@@ -51,7 +51,12 @@ def blocks(text: str) -> list[Block]:
 
 def prose(text: str) -> str:
     """The page with each code block and span replaced by a word, on the same lines."""
-    return re.sub(CODE, lambda code: "code" + "\n" * code[0].count("\n"), text)
+    return re.sub(CODE, blank, text)
+
+
+def blank(match: re.Match[str]) -> str:
+    """A word to stand in for a match, which keeps the numbers of the later lines."""
+    return "blank" + "\n" * match[0].count("\n")
 
 
 def _blocks(text: str, offset: int) -> Iterator[Block]:

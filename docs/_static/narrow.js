@@ -6,12 +6,10 @@
     return node;
   };
 
-  const watcher = new ResizeObserver((entries) => {
-    for (const { target } of entries) target.previousElementSibling.hidden = target.scrollWidth <= target.clientWidth;
-  });
   for (const scroller of document.querySelectorAll("article .table-wrapper, .highlight-python pre")) {
-    scroller.before(Object.assign(span("scroll-hint", "Scroll sideways for more →"), { hidden: true }));
-    watcher.observe(scroller);
+    const hint = Object.assign(span("scroll-hint", "Scroll sideways for more →"), { hidden: true });
+    scroller.before(hint);
+    new ResizeObserver(() => (hint.hidden = scroller.scrollWidth <= scroller.clientWidth)).observe(scroller);
   }
 
   const WIDTH = 78; // about where the command wraps its sentences

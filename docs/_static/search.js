@@ -14,11 +14,12 @@
   function likeness(query, error) {
     const [asked, quoted] = [wordPairs(query), wordPairs(error)];
     const common = shared(quoted, asked);
-    const isPiece = common >= 2 && common === asked.size;
+    const isPiece = common === asked.size && query.split(/\s+/).length > 2;
     if (common === 0 || (common < 0.6 * quoted.size && !isPiece)) return 0;
-    // Some errors differ only in a number or a comma, so those break a tie.
+    // Some errors differ only in the class that they open with, and some only in a number or a comma.
+    const opening = asked.has([...quoted][0]) ? 1 : 0;
     const literal = literalPairs(error);
-    return (common * common) / quoted.size + shared(literal, literalPairs(query)) / literal.size;
+    return (common * common) / quoted.size + opening + shared(literal, literalPairs(query)) / literal.size;
   }
 
   function byError(query) {

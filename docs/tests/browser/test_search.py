@@ -1,0 +1,88 @@
+"""Search leads from a pasted error to its entry, and from a word to its section."""
+
+from urllib.parse import quote
+
+import pytest
+
+import troubleshooting
+
+MAIN = "design-docs/sampling-params.html"
+HELP = "guides/troubleshooting.html"
+#: How Python, Ray and torchrun print an exception.
+LOGS = [
+    "{type}: {message}",
+    "\x1b[36m(VllmGenerationWorker pid=48213, ip=10.0.3.7)\x1b[0m {type}: {message} [repeated 7x across cluster]",
+    '[rank3]:   File "/opt/train.py", line 88, in main [rank3]:     trainer.train() [rank3]: {type}: {message}',
+]
+
+
+def results(page, query):
+    page.goto(f"{page.url.partition('?')[0]}?q={quote(query)}")
+    page.get_by_text("Search finished").wait_for()
+    return page.eval_on_selector_all("ul.search > li > a", "links => links.map(link => link.getAttribute('href'))")
+
+
+@pytest.fixture
+def search(visit, html):
+    page = visit((html / "search.html").as_uri())
+    return lambda query: results(page, query)
+
+
+def test_every_recorded_refusal_and_quoted_text_finds_its_entry_first(search):
+    quoted = [{"type": "ValueError", "message": text} for text in troubleshooting.quoted()]
+    errors = {error["message"]: error for error in [*quoted, *troubleshooting.recorded_errors()]}
+    cases = [(error, entries) for text, error in errors.items() if (entries := troubleshooting.entries_for(text))]
+    assert len(cases) > len(quoted)
+    missed = []
+    for number, (error, entries) in enumerate(cases):
+        query = LOGS[number % len(LOGS)].format(**error)
+        if (first := search(query)[:1]) not in [[f"{HELP}#{entry}"] for entry in entries]:
+            missed.append((query, first))
+    assert missed == []
+
+
+@pytest.mark.parametrize(
+    ("query", "entry"),
+    [
+        ("ValueError: Token id 200019 is out of vocabulary", "out-of-vocabulary-token"),
+        (
+            "IndexError: index -71744 is out of bounds for dimension 1 with size 128256",
+            "top-k-above-the-vocabulary-size",
+        ),
+        ("[WARNING] 17/90112 valid tokens have -inf in prev_logprobs (policy top-k/top-p", "the-inf-logprob-warning"),
+        ("require top_k >= 0", "on-trt-llm-or-transformers"),
+        ("not supported in NeMo-Gym path", None),
+    ],
+)
+def test_other_numbers_and_pieces_of_an_error(search, query, entry):
+    assert search(query)[0].startswith(f"{HELP}#{entry or ''}")
+
+
+def test_a_result_opens_at_its_entry(visit):
+    page = visit("search.html?q=ValueError: Token id 7 is out of vocabulary")
+    page.locator("ul.search a").first.click()
+    page.wait_for_url("**/troubleshooting.html#*")
+    page.wait_for_function("Math.abs(document.querySelector('section:target').getBoundingClientRect().top) < 100")
+    assert "is out of vocabulary" in page.inner_text("section:target")
+
+
+def test_words_find_their_sections(search):
+    answers = {
+        "off": f"{MAIN}#turning-top-k-off",
+        "how do I disable top-k": f"{MAIN}#turning-top-k-off",
+        "val_temperature": f"{MAIN}#validation-sampling",
+        "generation_kwargs temperature": "design-docs/trl.html#generation-kwargs",
+        "verl repetition_penalty": "design-docs/verl.html",
+        "identical completions": f"{HELP}#completions-in-a-group-are-identical",
+        "TensorRT": "reference/glossary.html#engine",
+    }
+    missed = [query for query, answer in answers.items() if not any(f.startswith(answer) for f in search(query)[:3])]
+    assert missed == []
+
+
+@pytest.mark.parametrize("query", ["", "qqqzzz", "<img src=x onerror=alert(1)>", "(((", "constructor __proto__"])
+def test_an_empty_or_odd_query_gives_a_useful_page(visit, query):
+    page = visit(f"search.html?q={quote(query)}")
+    assert page.input_value("#search-form input") == query
+    assert page.locator("#search-help").is_visible() != bool(page.locator("ul.search li").count())
+    assert page.locator("article img").count() == 0
