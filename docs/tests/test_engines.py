@@ -101,7 +101,7 @@ def test_bad_logits_are_not_blamed_on_the_engine(logits, seen, cause):
 
 @pytest.mark.parametrize(
     ("engine", "options", "listed"),
-    [("vlm", {}, "sglang"), ("vllm", {"sampler": "x"}, "triton"), ("vllm", {"presence_penalty": 1}, "min_p")],
+    [("vlm", {}, "sglang"), ("vllm", {"sampler": "x"}, "triton"), ("vllm", {"typical_p": 0.9}, "min_p")],
 )
 def test_what_is_not_modelled_lists_what_is(engine, options, listed):
     with pytest.raises(Unsupported, match=listed):

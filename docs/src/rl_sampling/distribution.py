@@ -1,11 +1,13 @@
 """A chain of steps that turns logits into probabilities, and that can be compared without any."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rl_sampling.filters import DROPPED, GREEDY, VOCABULARY, Ids, Logits, Step, Temperature, TopK, softmax
+from rl_sampling.arrays import checked_ids, checked_logits
+from rl_sampling.filters import DROPPED, GREEDY, VOCABULARY, Ids, Logits, Scalar, Step, Temperature, TopK, softmax
 from rl_sampling.parameters import PARAMETERS
 
 
@@ -20,7 +22,8 @@ class Distribution:
 
     def __call__(self, logits: Logits, prompt: Ids = (), output: Ids = ()) -> list[float]:
         """The probability of each token. `prompt` and `output` are the token ids so far."""
-        logits = _checked(logits, [*prompt, *output])
+        logits = checked_logits(logits)
+        prompt, output = checked_ids(prompt, "prompt", len(logits)), checked_ids(output, "output", len(logits))
         for step in self.steps:
             logits = step(logits, prompt, output)
         if any(isinstance(step, DividedLogprobs) for step in self.steps):
@@ -30,11 +33,11 @@ class Distribution:
     @cached_property
     def effective(self) -> tuple[Step, ...]:
         if any(step.greedy for step in self.steps):
-            return (*(step for step in self.steps if _survives_greedy(step)), GREEDY)
+            return (*self.before_temperature.steps, GREEDY)
         return tuple(step for step in self.steps if not (isinstance(step, TopK) and step.value >= VOCABULARY))
 
     @property
-    def parameters(self) -> dict[str, float]:
+    def parameters(self) -> dict[str, Any]:
         """The effective parameters, in order. One that is off is absent, and greedy is `top_k` 1."""
         return {step.key: step.value for step in self.effective}
 
@@ -50,6 +53,11 @@ class Distribution:
     def cuts(self) -> "Distribution":
         """The steps that only drop tokens."""
         return Distribution(*(step for step in self.steps if step.cuts))
+
+    @property
+    def before_temperature(self) -> "Distribution":
+        """The penalties and constraints, which every engine applies first, and to greedy decoding too."""
+        return Distribution(*filter(_survives_greedy, self.steps))
 
     def by_parameter(self) -> dict[str, Step]:
         """The effective step that stands for each parameter. A replayed kept set stands for its sampler's cuts."""
@@ -72,8 +80,9 @@ class Distribution:
 
     def replayed(self, temperature: float) -> "Distribution":
         """What a trainer scores when it applies its own temperature to the tokens that this distribution keeps."""
-        own = Distribution(Temperature(temperature), *self.cuts.steps)
-        return self if own == self else Distribution(KeptSet(1, self), Temperature(temperature))
+        filters = (step for step in self.cuts.steps if not _survives_greedy(step))
+        own = Distribution(*self.before_temperature.cuts.steps, Temperature(temperature), *filters)
+        return self if own == self else Distribution(KeptSet(self), Temperature(temperature))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Distribution) and self.effective == other.effective
@@ -97,7 +106,12 @@ def asked(name: str, value: Any) -> Distribution:
         return RAW if value else Distribution(GREEDY)
     if parameter.step is Temperature and float(value) == 0:
         return Distribution(GREEDY)
-    return Distribution(parameter.step(float(value)))
+    return Distribution(parameter.step.of(name, value))
+
+
+def steps_for(params: Mapping[str, Any], *names: str) -> list[Step]:
+    """The steps that these parameters ask for, in this order."""
+    return [step for name in names for step in asked(name, params[name]).steps]
 
 
 def _survives_greedy(step: Step) -> bool:
@@ -109,6 +123,7 @@ class KeptSet(Step):
     """Drop what another distribution drops. It reads the model's logits, so it comes first."""
 
     key = "kept_set"
+    value = 1  # for "on", since it has no number of its own
     sampler: Distribution
 
     def __call__(self, logits: Logits, prompt: Ids, output: Ids) -> list[float]:
@@ -118,13 +133,9 @@ class KeptSet(Step):
     def __str__(self) -> str:
         return "the sampler's kept set"
 
-    @property
-    def off(self) -> bool:
-        return False
-
 
 @dataclass(frozen=True)
-class DividedLogprobs(Step):
+class DividedLogprobs(Scalar):
     """Temperature applied after the softmax, with no renormalisation: the result does not sum to 1."""
 
     key = "logprobs_divided_by"
@@ -138,18 +149,3 @@ class DividedLogprobs(Step):
     @property
     def parameter(self) -> str:
         return Temperature.key
-
-
-def _checked(logits: Logits, seen: Ids) -> list[float]:
-    try:
-        values = list(map(float, logits))
-    except (TypeError, ValueError):
-        raise ValueError("logits must be a flat sequence of numbers") from None
-    if not values:
-        raise ValueError("logits is empty: give one number for each token")
-    if any(map(math.isnan, values)) or not math.isfinite(max(values)):
-        raise ValueError("logits must be finite or -inf, and at least one must be finite")
-    for token in seen:
-        if not isinstance(token, int) or not 0 <= token < len(values):
-            raise ValueError(f"token id {token!r} is outside the vocabulary of {len(values)} logits")
-    return values

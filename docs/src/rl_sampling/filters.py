@@ -6,10 +6,11 @@ Two steps are equal when their parameter is. How they treat ties and exact bound
 import heapq
 import math
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 Logits = Sequence[float]
 Ids = Sequence[int]
@@ -63,18 +64,20 @@ def _nucleus(logits: Logits, share: float) -> tuple[float, int]:
     return rest[last], last + 1 - rest.index(rest[last])
 
 
-@dataclass(frozen=True)
 class Step:
-    value: float
-    key: ClassVar[str]
+    #: Its name and its value in `Distribution.parameters`.
+    key: str
+    value: Any
     #: Whether it only drops tokens, and leaves the others' logits as they are.
     cuts: ClassVar[bool] = False
 
-    def __call__(self, logits: Logits, prompt: Ids, output: Ids) -> list[float]:
+    @classmethod
+    def of(cls, key: str, value: Any) -> Self:
+        """The step for a parameter's value."""
         raise NotImplementedError
 
-    def __str__(self) -> str:
-        return f"{self.key} {self.value:.12g}"
+    def __call__(self, logits: Logits, prompt: Ids, output: Ids) -> list[float]:
+        raise NotImplementedError
 
     @property
     def parameter(self) -> str:
@@ -83,7 +86,7 @@ class Step:
 
     @property
     def off(self) -> bool:
-        return self.value == 1
+        return False
 
     @property
     def greedy(self) -> bool:
@@ -91,7 +94,25 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Penalty(Step):
+class Scalar(Step):
+    """A step that one number describes."""
+
+    value: float
+
+    @classmethod
+    def of(cls, key: str, value: Any) -> Self:
+        return cls(float(value))
+
+    def __str__(self) -> str:
+        return f"{self.key} {self.value:.12g}"
+
+    @property
+    def off(self) -> bool:
+        return self.value == 1
+
+
+@dataclass(frozen=True)
+class Penalty(Scalar):
     """Lower the logit of each token seen so far, once however often it was seen."""
 
     key = "repetition_penalty"
@@ -106,7 +127,33 @@ class Penalty(Step):
 
 
 @dataclass(frozen=True)
-class Temperature(Step):
+class FrequencyPenalty(Scalar):
+    """Subtract `value` from a token's logit for each time that it is in the output."""
+
+    key = "frequency_penalty"
+
+    def __call__(self, logits: Logits, prompt: Ids, output: Ids) -> list[float]:
+        lowered = list(logits)
+        for token, count in Counter(output).items():
+            lowered[token] -= self.value * count
+        return lowered
+
+    @property
+    def off(self) -> bool:
+        return self.value == 0
+
+
+class PresencePenalty(FrequencyPenalty):
+    """Subtract `value` once from the logit of each token in the output."""
+
+    key = "presence_penalty"
+
+    def __call__(self, logits: Logits, prompt: Ids, output: Ids) -> list[float]:
+        return super().__call__(logits, prompt, list(set(output)))
+
+
+@dataclass(frozen=True)
+class Temperature(Scalar):
     key = "temperature"
 
     def __call__(self, logits: Logits, prompt: Ids, output: Ids) -> list[float]:
@@ -119,7 +166,7 @@ class Temperature(Step):
 
 
 @dataclass(frozen=True)
-class TopK(Step):
+class TopK(Scalar):
     key = "top_k"
     cuts = True
     ties: Ties = field(default="all", compare=False)
@@ -156,7 +203,7 @@ GREEDY = greedy_by("top_k")
 
 
 @dataclass(frozen=True)
-class TopP(Step):
+class TopP(Scalar):
     """Keep the fewest tokens whose mass reaches `value`, or with `exceed`, passes it."""
 
     key = "top_p"
@@ -177,7 +224,7 @@ class TopP(Step):
 
 
 @dataclass(frozen=True)
-class MinP(Step):
+class MinP(Scalar):
     """Keep the tokens that are at least `value` times as likely as the best."""
 
     key = "min_p"

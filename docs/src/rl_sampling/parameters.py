@@ -3,7 +3,17 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rl_sampling.filters import MinP, Penalty, Step, Temperature, TopK, TopP
+from rl_sampling.constraints import (
+    AllowedTokens,
+    BannedSequences,
+    Constraint,
+    Grammar,
+    LogitBias,
+    NoRepeatedNgrams,
+    SequenceBias,
+    SuppressedTokens,
+)
+from rl_sampling.filters import FrequencyPenalty, MinP, Penalty, PresencePenalty, Step, Temperature, TopK, TopP
 
 
 @dataclass(frozen=True)
@@ -26,7 +36,25 @@ PARAMETERS = {
         Parameter("top_k", int, 0, TopK),
         Parameter("min_p", float, 0.0, MinP),
         Parameter("repetition_penalty", float, 1.0, Penalty, survives_greedy=True),
+        Parameter("presence_penalty", float, 0.0, PresencePenalty, survives_greedy=True),
+        Parameter("frequency_penalty", float, 0.0, FrequencyPenalty, survives_greedy=True),
         Parameter("do_sample", bool, True, None),
+        Parameter("logit_bias", dict, None, LogitBias, survives_greedy=True),
+        Parameter("sequence_bias", list, None, SequenceBias, survives_greedy=True),
+        Parameter("allowed_token_ids", list, None, AllowedTokens, survives_greedy=True),
+        Parameter("suppress_tokens", list, None, SuppressedTokens, survives_greedy=True),
+        Parameter("bad_words_ids", list, None, BannedSequences, survives_greedy=True),
+        Parameter("no_repeat_ngram_size", int, 0, NoRepeatedNgrams, survives_greedy=True),
+        Parameter("bad_words", list, None, Constraint, survives_greedy=True),
+        # A minimum length rules out the token that ends the text.
+        Parameter("min_tokens", int, 0, Constraint, survives_greedy=True),
+        Parameter("min_new_tokens", int, 0, Constraint, survives_greedy=True),
+        Parameter("structured_outputs", dict, None, Grammar, survives_greedy=True),
+        Parameter("guided_decoding", dict, None, Grammar, survives_greedy=True),
+        Parameter("regex", str, None, Grammar, survives_greedy=True),
+        Parameter("json_schema", str, None, Grammar, survives_greedy=True),
+        Parameter("ebnf", str, None, Grammar, survives_greedy=True),
+        Parameter("structural_tag", str, None, Grammar, survives_greedy=True),
     )
 }
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
+from rl_sampling.constraints import Constraint
 from rl_sampling.distribution import Distribution
+from rl_sampling.errors import Unsupported
 from rl_sampling.filters import Ids, Logits
 from rl_sampling.recorded import positions
 
@@ -113,6 +115,8 @@ def typical_ratio(sampled: Distribution, below: Distribution, above: Distributio
 
 @lru_cache(maxsize=256)
 def _recorded(distribution: Distribution) -> list[list[float]]:
+    if constraints := distribution.only(Constraint).steps:
+        raise Unsupported(f"{constraints[0]} cannot be applied to the recorded logits, which have no token ids")
     return [distribution(position.logits, position.prompt, position.output) for position in positions()]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NoReturn
 
-from rl_sampling.errors import Rejected, Unsupported
+from rl_sampling.errors import Rejected
 from rl_sampling.parameters import PARAMETERS, parameter_of
 
 Config = Mapping[str, Any]
@@ -36,6 +36,16 @@ def flatten(config: Config, prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def grouped(config: Config) -> dict[str, Any]:
+    """Gather dotted keys under their first part: `logit_bias.7` goes into a mapping `logit_bias`."""
+    groups: dict[str, Any] = {}
+    for key, value in config.items():
+        first, dot, rest = str(key).partition(".")
+        earlier = groups.get(first)
+        groups[first] = {**(earlier if isinstance(earlier, Mapping) else {}), rest: value} if dot else value
+    return groups
+
+
 def spell(value: Any) -> str:
     """A value as YAML and Hydra write it."""
     return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
@@ -62,17 +72,6 @@ class Params(dict[str, Any]):
         #: Each key whose value the system does not take as given, with the behaviour that explains it.
         self.changed: dict[str, str] = {}
 
-    @classmethod
-    def of_engine(cls, system: str, defaults: Config, given: Config, unexpected: str) -> "Params":
-        """An engine's defaults under the given values. `unexpected` is its refusal of a key that it lacks."""
-        params = cls(system, {**defaults, **given})
-        for key in given:
-            if key not in PARAMETERS:
-                raise Unsupported(f"the {system} adapter does not model {key!r}; it takes {', '.join(defaults)}", key)
-            if key not in defaults:
-                params.refuse(key, unexpected.format(key))
-        return params
-
     def change(self, key: str, value: Any, behaviour: str) -> None:
         """Put the system's own value in place of the given one."""
         self[key] = value
@@ -96,9 +95,3 @@ class Params(dict[str, Any]):
     def coerced(self) -> dict[str, Any]:
         """The values after a pydantic model in which each parameter has its own type."""
         return {key: self.read(key, partial(_lax_number, kind=PARAMETERS[parameter_of(key)].kind)) for key in self}
-
-
-def inherit(system: str, defaults: Config, body: Config, generation_config: Config | None) -> dict[str, Any]:
-    """An OpenAI-style request: a field that is omitted or null comes from the checkpoint, or else from `defaults`."""
-    given = Params(system, without_none(pick(body, *defaults))).coerced()
-    return {**defaults, **without_none(pick(generation_config or {}, *defaults)), **given}

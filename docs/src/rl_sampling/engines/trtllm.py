@@ -1,18 +1,26 @@
-"""TRT-LLM's PyTorch backend: temperature, top-k, top-p. It takes min-p and a penalty, and applies neither."""
+"""TRT-LLM's PyTorch backend: temperature, top-k, top-p. It takes min-p and the penalties, and ignores them."""
+
+from typing import Any
 
 from rl_sampling.distribution import RAW, Distribution
+from rl_sampling.engines.releases import TRTLLM as Release
 from rl_sampling.filters import Temperature, TopK, TopP, greedy_by
 from rl_sampling.parameters import neutral
 from rl_sampling.values import NO_SUCH_KEYWORD, NOT_AN_INT, Params, without_none
 
 SAMPLERS = ("flashinfer", "torch")
-OFF = neutral("temperature", "top_p", "top_k", "min_p", "repetition_penalty")
+IGNORED = ("min_p", "repetition_penalty", "presence_penalty", "frequency_penalty")
+OFF = neutral("temperature", "top_p", "top_k", *IGNORED)
 DEFAULTS = dict.fromkeys(OFF)
 UNEXPECTED = NO_SUCH_KEYWORD
 TORCH_FLOOR = 1e-5
 
 
-def applied(p: Params, sampler: str, vocabulary: int) -> Distribution:
+def takes(release: Release) -> dict[str, Any]:
+    return DEFAULTS
+
+
+def applied(p: Params, release: Release, sampler: str, vocabulary: int) -> Distribution:
     given = without_none(p)
     p |= OFF | given
     p.require("top_p", lambda x: 0 <= x <= 1, "require 0 <= top_p <= 1, got top_p={0}")
@@ -23,7 +31,7 @@ def applied(p: Params, sampler: str, vocabulary: int) -> Distribution:
         p.require("repetition_penalty", lambda r: r > 0, "Assertion failed: repetitionpenalty.value() > 0.f")
         p.require("min_p", lambda x: 0 <= x <= 1, "Assertion failed: minP.value() >= 0.f && minP.value() <= 1.0f")
 
-    for key in ("min_p", "repetition_penalty"):
+    for key in IGNORED:
         p.change(key, OFF[key], "accepted-ranges")
     none_given = given.keys().isdisjoint(["temperature", "top_p", "top_k"])
     if none_given or p["temperature"] == 0 or p["top_p"] == 0 or p["top_k"] == 1:
@@ -35,5 +43,5 @@ def applied(p: Params, sampler: str, vocabulary: int) -> Distribution:
     return Distribution(Temperature(p["temperature"]), TopK(p["top_k"]), TopP(p["top_p"]))
 
 
-def reported(sampled: Distribution, mode: str | None) -> Distribution:
+def reported(sampled: Distribution, mode: str | None, release: Release) -> Distribution:
     return RAW

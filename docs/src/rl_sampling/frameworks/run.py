@@ -1,8 +1,10 @@
 """One pass of a config through a framework's adapter: what it is given, and what it records on the way."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from rl_sampling import engines
 from rl_sampling.distribution import Distribution, asked
@@ -10,7 +12,7 @@ from rl_sampling.errors import Rejected, Unsupported
 from rl_sampling.parameters import PARAMETERS
 from rl_sampling.releases import Release
 from rl_sampling.stages import Cause, Stage, Trace
-from rl_sampling.values import Config
+from rl_sampling.values import Config, grouped, without_none
 
 R = TypeVar("R", bound=Release)
 
@@ -49,19 +51,64 @@ class Run(Generic[R]):
         self.inherits += names
         self.causes += [Cause(name, "applied", behaviour, "", self.framework) for name in names]
 
+    def engine(self, name: str) -> str:
+        """An engine at the version of this run, as the functions of `engines` take it."""
+        return f"{name}@{self.engine_versions.get(name, '')}"
+
+    def serve(
+        self, engine: str, body: Config, inherits_by: str = "", defaults: Config | None = None, **options: str
+    ) -> dict[str, Any]:
+        """The parameters that an engine makes of an HTTP request, or transformers of a `GenerationConfig`.
+
+        `inherits_by` is the behaviour by which the checkpoint fills them in; without one, it is not read.
+        `defaults` are the server's own, which come before the checkpoint's.
+        """
+        checkpoint, defaults = self.checkpoint if inherits_by else {}, defaults or {}
+        with self._laid_at_keys():
+            params = engines.served(self.engine(engine), body, {**checkpoint, **defaults}, **options)
+        if inherits_by:
+            taken = [name for name in checkpoint if name in PARAMETERS and name in params and name not in body]
+            open_to_it = dict.fromkeys([*engines.inheritable(self.engine(engine), body), *taken])
+            self.inherit(inherits_by, *(name for name in open_to_it if name not in defaults))
+        dropped = [name for name in without_none(grouped(body)) if name in PARAMETERS and name not in params]
+        self.because("applied", "other-keys", *dropped, system=engine)
+        return params
+
     def sample(self, engine: str, params: Config) -> Distribution:
         """What the engine samples from. Its refusals and its changes are laid at the config's keys."""
-        try:
-            applied, changed = engines.explained(engine, params)
-        except (Rejected, Unsupported) as error:
-            error.key = self.keys.get(error.key, error.key)
-            raise
+        with self._laid_at_keys():
+            applied, changed = engines.explained(self.engine(engine), params)
+            for name, value in params.items():
+                if isinstance(value, float) and math.isnan(value):
+                    raise Unsupported(f"{name}=nan is not a number, and {engine} takes it without a word", name)
         for name, behaviour in changed.items():
             self.because("applied", behaviour, name, system=engine)
         if applied.greedy:
             voided = [name for name in params if name in PARAMETERS and not asked(name, params[name]).greedy]
             self.because("applied", "off-and-greedy-values", *voided, system=engine)
         return applied
+
+    def require_harmless(self, engine: str, section: str, arguments: Config, applied: Distribution) -> None:
+        """Raise unless the engine's `arguments`, which are under `section` in the config, leave `applied` alone."""
+        try:
+            engines.require_harmless(self.engine(engine), arguments, applied)
+        except (Rejected, Unsupported) as error:
+            is_parameter = error.key in applied.parameters
+            error.key = self.keys.get(error.key, error.key) if is_parameter else f"{section}.{error.key}"
+            raise
+
+    def reported(self, engine: str, applied: Distribution, mode: str | None = None) -> Distribution | None:
+        """What the engine's logprobs describe. No mode means that none is asked for."""
+        with self._laid_at_keys():
+            return engines.reported(self.engine(engine), applied, mode)
+
+    @contextmanager
+    def _laid_at_keys(self) -> Iterator[None]:
+        try:
+            yield
+        except (Rejected, Unsupported) as error:
+            error.key = self.keys.get(error.key, error.key)
+            raise
 
     def report(self, applied: Distribution, reported: Distribution | None, behaviour: str, system: str) -> None:
         """Record where the logprobs that `system` reports leave out something that was applied."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 FIVE = ("temperature", "top_k", "top_p", "min_p", "repetition_penalty")
+ADDITIVE = ("presence_penalty", "frequency_penalty")
 RANDOM_CASES = 300
 NAN, INF = math.nan, math.inf
 
@@ -17,6 +18,7 @@ EDGES = {
     "top_p": [-0.1, 1e-9, 0.8, 1.5, "0.8", True, NAN, INF],
     "min_p": [None, -0.1, 0.3, 1, 1.0, 1.5, "0.3", True, NAN, INF],
     "repetition_penalty": [None, -1.0, 0, 0.0, 0.5, 2, 2.0, 2.5, "1.1", True, NAN, INF],
+    **{name: [None, -2.5, -2, 0, 0.0, 1.5, 2, 2.5, "0.5", True, NAN, INF] for name in ADDITIVE},
 }
 OFF_AND_GREEDY = [
     {},
@@ -78,7 +80,26 @@ PENALTIES = [
     ([0], [], {"temperature": 0.0}),
     ([2], [0], {"temperature": 0.0}),
 ]
+# The same, beside a presence or a frequency penalty of 0.8.
+ADDITIVE_PENALTIES = [
+    ([0], [], {}),
+    ([0], [1], {}),
+    ([2], [0, 0, 0, 3], {}),
+    ([2], [0, 0, 1], {"presence_penalty": 0.8, "frequency_penalty": -0.3}),
+    ([2], [0, 1, 1, 3], {"repetition_penalty": 1.5}),
+    ([2], [0, 0], {"temperature": 0.5}),
+    ([2], [0], {"top_p": 0.4}),
+    ([2], [0], {"top_k": 1}),
+    ([2], [0], {"temperature": 0.0}),
+]
 PENALTY_LOGITS = [2, 1.5, 0, -1]
+# The same, beside a constraint.
+CONSTRAINED = [
+    ([1, 0, 3, 1], [], {}),
+    ([1, 0, 3, 1], [], {"temperature": 0.5, "top_k": 2}),
+    ([1], [], {"top_k": 1}),
+    ([0], [1], {"repetition_penalty": 1.5}),
+]
 LOGPROBS = [
     {},
     *({"temperature": value} for value in (0.0, 0.5, 1.5)),
@@ -95,6 +116,9 @@ LOGPROBS = [
     {"repetition_penalty": 1.5},
     {"temperature": 0.0, "repetition_penalty": 1.5},
     {"temperature": 0.8, "top_k": 3, "repetition_penalty": 1.5},
+    {"presence_penalty": 1.5},
+    {"temperature": 0.0, "frequency_penalty": 0.5},
+    {"temperature": 0.8, "top_p": 0.9, "presence_penalty": 1.5, "frequency_penalty": 0.5},
 ]
 
 
@@ -115,10 +139,10 @@ def sampling_cases(engine: str, off: dict, *, one_filter: bool = False) -> Itera
 
     With ``one_filter``, few random cases set both top-k and top-p.
     """
-    for name in FIVE:
+    for name in EDGES:
         for value in EDGES[name] if name in off else [0.5]:
             yield _plain("accepted-ranges", {name: value})
-    yield _plain("accepted-ranges", {"top_q": 0.5})
+    yield _plain("other-keys", {"regex" if engine != "sglang" else "bad_words": "a"})
     for logits, temperatures in TINY_TEMPERATURES:
         yield from (Case("temperature-floor", logits, {"temperature": value}) for value in temperatures)
     worked = [
@@ -127,6 +151,11 @@ def sampling_cases(engine: str, off: dict, *, one_filter: bool = False) -> Itera
         *(
             Case("repetition-penalty", PENALTY_LOGITS, {"repetition_penalty": 1.5} | params, prompt, output)
             for prompt, output, params in PENALTIES
+        ),
+        *(
+            Case("presence-penalty", PENALTY_LOGITS, {name: 0.8} | params, prompt, output)
+            for name in ADDITIVE
+            for prompt, output, params in ADDITIVE_PENALTIES
         ),
         *(Case("filter-order", [round(math.log(p), 4) for p in shares], params) for shares, params in ORDER),
     ]
@@ -141,8 +170,19 @@ def logprob_cases(off: dict) -> Iterator[Case]:
     return (_plain("engine-logprobs", params) for params in LOGPROBS if params.keys() <= off.keys())
 
 
+def constraint_cases(constraints: list[dict]) -> Iterator[Case]:
+    """Yield each constraint alone, then with each step whose order beside it could matter."""
+    for constraint, (prompt, output, params) in itertools.product(constraints, CONSTRAINED):
+        yield Case("constraints", PENALTY_LOGITS, constraint | params, prompt, output)
+
+
+def other_key_cases(keys: dict) -> Iterator[Case]:
+    """Yield a case for each of the keys that are said to leave the distribution alone."""
+    return (_plain("other-keys", {"temperature": 0.8, key: value}) for key, value in keys.items())
+
+
 def _plain(behaviour: str, params: dict) -> Case:
-    history = ([0], [1]) if "repetition_penalty" in params else ()
+    history = ([0], [1]) if any("penalty" in name for name in params) else ()
     return Case(behaviour, LOGITS, params, *history)
 
 
@@ -160,7 +200,7 @@ def _random_case(generator: random.Random, off: dict, one_filter: bool) -> Case:
     params = {
         name: off[name] if generator.random() < 0.08 else values[name]
         for name in off
-        if generator.random() < chances[name]
+        if name in chances and generator.random() < chances[name]
     }
     if one_filter and {"top_k", "top_p"} <= params.keys() and generator.random() < 0.85:
         del params[generator.choice(["top_k", "top_p"])]

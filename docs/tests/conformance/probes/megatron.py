@@ -1,39 +1,47 @@
 """Megatron-Core: the dynamic engine's real ``SamplingParams``, context and torch sampler, without a model."""
 
+import dataclasses
 import typing
 from collections.abc import Iterator
+from functools import partial
 from unittest import mock
 
 import torch
 import typing_extensions
-from torch.overrides import TorchFunctionMode
 
-from conformance.probes import engine_rows
-from conformance.probes.engine_inputs import Case, logprob_cases, sampling_cases
+from conformance.probes import engine_rows, observe
+from conformance.probes.engine_inputs import Case, logprob_cases, other_key_cases, sampling_cases
+from conformance.probes.unpinned import Unpinned
 
 OFF = {"temperature": 1.0, "top_k": 0, "top_p": 0.0}
-
-
-class _Unpinned(TorchFunctionMode):
-    """Allocate ordinary memory in place of pinned memory, which needs a GPU."""
-
-    def __torch_function__(self, function, types, args=(), kwargs=None):
-        if function is torch.Tensor.pin_memory:
-            return args[0]
-        return function(*args, **{name: value for name, value in (kwargs or {}).items() if name != "pin_memory"})
+HARMLESS = {"return_log_probs": True, "stop_words": ["</answer>"], "top_n_logprobs": 1}
+MODES = ["raw_logprobs", "processed_logprobs"]
 
 
 def rows(version: str) -> Iterator[dict]:
     # Megatron-Core is written for Python 3.12.
     typing.override = typing_extensions.override
     from megatron.core import parallel_state
+    from megatron.core.inference.sampling_params import SamplingParams
 
+    target = f"megatron@{version}"
     parallel_state.set_pipeline_model_parallel_rank(0)
     with mock.patch.multiple(torch.cuda, current_device=lambda: "cpu", Event=mock.Mock, current_stream=mock.Mock()):
-        yield from engine_rows.probabilities("megatron", sampling_cases("megatron", OFF, one_filter=True), sample)
-        yield from engine_rows.reported(
-            "megatron", logprob_cases(OFF), ["raw_logprobs", "processed_logprobs"], logprobs
-        )
+        cases = [*sampling_cases("megatron", OFF, one_filter=True), *other_key_cases(HARMLESS)]
+        yield from engine_rows.probabilities(target, cases, sample)
+        yield from engine_rows.reported(target, logprob_cases(OFF), MODES, logprobs)
+    yield engine_rows.keywords(target, (field.name for field in dataclasses.fields(SamplingParams)))
+    for mode in MODES:
+        for tokens in (0, 2):
+            arguments = {"logprobs_mode": mode, "num_speculative_tokens": tokens}
+            given = {"target": target, "params": {}, "arguments": arguments}
+            yield observe("speculative-decoding", "accepts", given, partial(configure, arguments))
+
+
+def configure(arguments: dict) -> None:
+    from megatron.core.inference.config import InferenceConfig
+
+    InferenceConfig(**arguments)
 
 
 def sample(case: Case) -> int:
@@ -49,7 +57,7 @@ def _step(case: Case, mode: str) -> tuple[int, list[float]]:
 
     logits = torch.tensor([case.logits], dtype=torch.float32)
     sampler = TorchSampling(torch.Generator(), len(case.logits))
-    with _Unpinned():
+    with Unpinned():
         context = _context(case, mode)
     token = sampler.sample_kernel(logits, 1, context, no_top_k=False, no_top_p=False)
     _, every_token = context.calculate_log_probs(logits[None], token, only_last_token_logits=True, sampling=sampler)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from conformance import recording
 from conformance.probes import observe
-from conformance.probes.engine_inputs import FIVE
+from conformance.probes.engine_inputs import ADDITIVE, FIVE
 
 CHECKPOINT = {"temperature": 0.6, "top_k": 7, "top_p": 0.85, "min_p": 0.02, "repetition_penalty": 1.3}
 NEUTRAL = {"temperature": 1.0, "top_k": -1, "top_p": 1.0, "min_p": 0.0, "repetition_penalty": 1.0}
@@ -29,23 +29,24 @@ ODD = [
     *({"top_p": value} for value in (0, 1.5)),
     {"min_p": 1.5},
     {"repetition_penalty": 0},
-    {"top_q": 0.5},
+    *({name: value} for name in ADDITIVE for value in (0.5, "0.5", 2.5)),
+    {"suppress_tokens": [0]},
     {"do_sample": False},
 ]
 OTHER_CHECKPOINTS = [
     {},
-    {"top_k": 50},
+    {"top_k": 40},
     {"top_k": None, "top_p": 0.8},
     {"do_sample": False},
     {"do_sample": False, "temperature": 0.6},
     {"do_sample": True, "temperature": 0.0},
+    {"presence_penalty": 1.5, "frequency_penalty": 0.5},
 ]
 # TRL's pull request 5418 sends all five keys, and merges `generation_kwargs` over them.
 PULL_REQUEST_PAYLOADS = [
     NEUTRAL | {"top_k": 0},
     NEUTRAL | {"top_k": 0, "min_p": None},
     FILTERED | {"presence_penalty": 0.5, "seed": 7},
-    FILTERED | {"top_q": 0.5},
 ]
 
 Requests = Iterable[tuple[dict, dict | None]]
@@ -69,8 +70,10 @@ def async_payloads() -> Requests:
     return ((body, checkpoint) for body in distinct.values() for checkpoint in (None, CHECKPOINT))
 
 
-def rows(engine: str, behaviour: str, requests: Requests, serve: Callable[[dict, str], object]) -> Iterator[dict]:
-    """Yield the five values of the sampling parameters that ``serve`` builds from a body and a model folder."""
+def rows(
+    target: str, behaviour: str, requests: Requests, serve: Callable[[dict, str], object], **options: str
+) -> Iterator[dict]:
+    """Yield the sampling parameters that ``serve`` builds from a body and a model folder."""
 
     def result(body: dict, checkpoint: dict | None) -> dict:
         with tempfile.TemporaryDirectory() as folder:
@@ -78,10 +81,11 @@ def rows(engine: str, behaviour: str, requests: Requests, serve: Callable[[dict,
             if checkpoint is not None:
                 Path(folder, "generation_config.json").write_text(json.dumps(checkpoint), encoding="utf-8")
             params = serve(body, folder)
-        return {name: getattr(params, name) for name in FIVE}
+        words = {"bad_words": params.bad_words} if "bad_words" in body else {}
+        return {name: getattr(params, name) for name in FIVE + ADDITIVE} | words
 
     # Outside `observe`: if this raises, the probe no longer fits the engine.
     result(FILTERED, CHECKPOINT)
     for body, checkpoint in requests:
-        given = {"engine": engine, "body": body, "generation_config": checkpoint}
+        given = {"target": target, "body": body, "generation_config": checkpoint} | options
         yield observe(behaviour, "served", given, partial(result, body, checkpoint))

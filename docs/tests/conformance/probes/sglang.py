@@ -1,31 +1,63 @@
 """SGLang: the real ``SamplingParams``, ``pytorch`` sampling backend and ``/v1/chat/completions`` request model."""
 
+import inspect
 from collections.abc import Iterator
 from importlib.util import find_spec
 from types import SimpleNamespace
 from unittest import mock
 
 from conformance.probes import engine_rows, served, sglang_steps
-from conformance.probes.engine_inputs import Case, logprob_cases, sampling_cases
+from conformance.probes.engine_inputs import (
+    ADDITIVE,
+    Case,
+    constraint_cases,
+    logprob_cases,
+    other_key_cases,
+    sampling_cases,
+)
 
 OFF = {"temperature": 1.0, "top_k": -1, "top_p": 1.0, "min_p": 0.0, "repetition_penalty": 1.0}
+OFF |= dict.fromkeys(ADDITIVE, 0.0)
+BY_TOKEN_ID = [{"logit_bias": {"0": -1.0, "1": -2.0}}, {"logit_bias": {}}]
+BY_TOKENIZER = [{"min_new_tokens": 3}, {"min_new_tokens": 0}]
+HARMLESS = {
+    "stop": ["</answer>"],
+    "stop_token_ids": [1],
+    "ignore_eos": True,
+    "max_new_tokens": 1,
+    "no_stop_trim": True,
+    "skip_special_tokens": False,
+}
 SERVED_VOCABULARY = 50_000
+# The sampler's module reads the environment variable of this name once, at import.
+ORIGINAL = "SGLANG_RETURN_ORIGINAL_LOGPROB"
 
 
 def rows(version: str) -> Iterator[dict]:
+    target = f"sglang@{version}"
     sglang_steps.use_cpu()
-    yield from engine_rows.probabilities("sglang", sampling_cases("sglang", OFF), sample)
-    yield from engine_rows.reported("sglang", logprob_cases(OFF), ["default", "original"], logprobs)
-    yield from served.rows("sglang", "omitted-fields", served.omitted_fields(), serve)
+    from sglang.srt.layers import sampler
+    from sglang.srt.sampling.sampling_params import SamplingParams
+    from sglang.srt.server_args import ServerArgs
+
+    keys = inspect.signature(SamplingParams).parameters
+    modes = [None, "original"] if hasattr(sampler, ORIGINAL) else [None]
+    constraints = list(constraint_cases(BY_TOKEN_ID if "logit_bias" in keys else []))
+    cases = [*sampling_cases("sglang", OFF), *constraints, *other_key_cases(HARMLESS)]
+    yield from engine_rows.probabilities(target, cases, sample)
+    yield from engine_rows.reported(target, [*logprob_cases(OFF), *constraints], modes, logprobs)
+    yield from engine_rows.effects(target, BY_TOKENIZER, sample, modes, logprobs)
+    yield engine_rows.keywords(target, keys)
+    if hasattr(ServerArgs, "sampling_defaults"):
+        yield from served.rows(target, "omitted-fields", served.omitted_fields(), serve)
 
 
 def sample(case: Case) -> int:
     return _step(case)[0]
 
 
-def logprobs(case: Case, mode: str) -> list[float]:
-    # The sampler's module reads the environment variable of this name once, at import.
-    with mock.patch("sglang.srt.layers.sampler.SGLANG_RETURN_ORIGINAL_LOGPROB", mode == "original"):
+def logprobs(case: Case, mode: str | None) -> list[float]:
+    with mock.patch(f"sglang.srt.layers.sampler.{ORIGINAL}", mode == "original", create=True):
         return _step(case)[1]
 
 
@@ -54,5 +86,5 @@ def _validated(keywords: dict, vocabulary: int) -> object:
 
     params = SamplingParams(**keywords)
     params.normalize(None)
-    params.verify(vocabulary)
+    engine_rows.construct(params.verify, vocab_size=vocabulary)
     return params

@@ -11,6 +11,7 @@ import torch
 
 from conformance.probes import placeholders
 from conformance.probes.engine_inputs import Case
+from conformance.probes.engine_rows import construct
 
 ONE_PROCESS = SimpleNamespace(device_group=None, world_size=1, rank_in_group=0)
 POSITIONS = torch.zeros(1, dtype=torch.int64)
@@ -22,7 +23,8 @@ class _Batch(SimpleNamespace):
 
 def use_cpu() -> None:
     """Make SGLang importable without its compiled kernels, and select its ``pytorch`` sampling backend."""
-    placeholders.install("sgl_kernel")
+    for package in ("sgl_kernel", "sglang.srt.layers.quantization"):
+        placeholders.install(package)
     # PyPI's torchvision cannot load its operators beside a CPU torch, but expects them to be declared.
     for name in ("nms", "qnms"):
         torch.library.define(f"torchvision::{name}", "(Tensor dets, Tensor scores, float iou_threshold) -> Tensor")
@@ -30,24 +32,42 @@ def use_cpu() -> None:
         from sglang.srt.runtime_context import get_context
 
         get_context().override_server_args(sampling_backend="pytorch", device="cpu").install()
-    else:
-        from sglang.srt.server_args import ServerArgs, set_global_server_args_for_scheduler
+        return
+    from sglang.srt import server_args
 
-        set_global_server_args_for_scheduler(ServerArgs(model_path="dummy", sampling_backend="pytorch", device="cpu"))
+    if hasattr(server_args, "set_global_server_args_for_scheduler"):
+        arguments = server_args.ServerArgs(model_path="dummy", sampling_backend="pytorch", device="cpu")
+        server_args.set_global_server_args_for_scheduler(arguments)
+    else:
+        from sglang.srt.managers.schedule_batch import global_server_args_dict
+
+        global_server_args_dict.update(sampling_backend="pytorch", enable_nan_detection=False)
 
 
 def batched_step(case: Case, params: object) -> tuple[int, list[float]]:
-    from sglang.srt.layers.sampler import Sampler
+    from sglang.srt.layers import sampler
     from sglang.srt.sampling.sampling_batch_info import SamplingBatchInfo
 
     size, output = len(case.logits), _logits_output(case)
-    batch = _Batch(reqs=[_request(case, params)], device="cpu")
+    batch = _Batch(reqs=[_request(case, params)], device="cpu", enable_custom_logit_processor=False)
     info = SamplingBatchInfo.from_schedule_batch(batch, size)
     for token in case.output:
         info.penalizer_orchestrator.cumulate_output_tokens(torch.tensor([token]))
+    # As the default, overlapping scheduler does. The other one applies the penalties in the order of a Python set.
+    info.update_penalties()
+    info.penalizer_orchestrator = None
     info.apply_logits_bias(output.next_token_logits)
-    with mock.patch("sglang.srt.layers.sampler.get_tp_group", lambda: ONE_PROCESS):
-        token = Sampler()(output, info, True, [0], [list(range(size))], POSITIONS)
+    groups = dict.fromkeys(("get_tp_group", "get_tensor_model_parallel_group"), lambda: ONE_PROCESS)
+    with mock.patch.multiple(sampler, create=True, **groups):
+        token = construct(
+            sampler.Sampler().forward,
+            logits_output=output,
+            sampling_info=info,
+            return_logprob=True,
+            top_logprobs_nums=[0],
+            token_ids_logprobs=[list(range(size))],
+            positions=POSITIONS,
+        )
     return token.item(), _logprobs(output)
 
 
@@ -87,6 +107,7 @@ def _request(case: Case, params: object) -> SimpleNamespace:
         output_ids=list(case.output),
         kv=SimpleNamespace(req_pool_idx=1),
         return_sampling_mask=False,
+        tokenizer=SimpleNamespace(eos_token_id=len(case.logits) - 1, additional_stop_token_ids=None),
         **dict.fromkeys(unused),
     )
 
