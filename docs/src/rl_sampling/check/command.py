@@ -2,8 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 from rl_sampling.behaviours import BEHAVIOURS
@@ -11,10 +10,8 @@ from rl_sampling.check.checker import Checker
 from rl_sampling.check.findings import PASSING, VERDICTS
 from rl_sampling.check.report import Report
 from rl_sampling.check.result import Result
-from rl_sampling.config import checkpoint, inputs
+from rl_sampling.config import checkpoint, command_line, folders, inputs
 from rl_sampling.config.inheritance import Files
-from rl_sampling.config.launch import Launch
-from rl_sampling.config.overrides import Override
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks import Target
 from rl_sampling.terminal import as_json, complain, emit, takes_colour
@@ -27,7 +24,12 @@ EXITS = f"Exits 0 for {' and '.join(PASSING)}; 1 for {', '.join(FAILING)}; 2 for
 def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="rl-sampling check", description=ABOUT, epilog=EXITS, allow_abbrev=False)
     add = parser.add_argument
-    add("inputs", nargs="*", metavar="FILE_OR_FOLDER | KEY=VALUE", help="configs, and overrides for all of them")
+    add(
+        "inputs",
+        nargs="*",
+        metavar="FILE_OR_FOLDER | KEY=VALUE",
+        help="configs and scripts, and overrides or TRL's flags for all of them",
+    )
     add("--target", help="framework[/path][@version], such as nemo-rl/sglang, trl@1.16.0 or verl")
     add("--all-paths", action="store_true", help="check each config on every path of its framework")
     add("--all-releases", action="store_true", help="check each config on every release of its framework")
@@ -43,41 +45,39 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str]) -> int:
-    options, unknown = parser().parse_known_intermixed_args(arguments)
-    if unknown:
-        raise Unreadable(unknown[0], "no such option; write a setting as KEY=VALUE, or see --help")
+    options, paths, given = command_line.parse(parser(), arguments)
     checker = _checker(options)
-    parsed = [
-        (text, None if os.path.exists(text) else Override.parse(text)) for text in options.config + options.inputs
-    ]
-    overrides = [override for _, override in parsed if override]
-    paths = [Path(text) for text, override in parsed if not override]
-    sources = list(_sources(paths)) or [(inputs.hydra_config(options.config_name, options.config_path), True)]
+    given = given._replace(framework=checker.target.framework if checker.target else "")
+    contents = {path: folders.contents(path) for path in paths if os.path.isdir(path)}
+    sources = [(file, path not in contents) for path in paths for file in contents.get(path, ([path],))[0]]
 
     files, report = Files(), Report(takes_colour())
     results: list[Result] = []
     in_folders: list[Result] = []
     errors: list[str] = []
     lines: list[str] = []
-    for path, named in sources:
+    for path, named in sources if paths else [(inputs.hydra_config(options.config_name, options.config_path), True)]:
         try:
-            if named or (path and isinstance(files.own(path), dict)):
-                launch = inputs.launch_of(files, path, overrides, checker.target.framework if checker.target else "")
-            else:  # a folder may hold other YAML
-                launch = Launch("", str(path))
-            own = checker.results(replace(launch, config_name=(options.config_name or "").removesuffix(".yaml")))
+            judged = [checker.results(launch) for launch in inputs.launches(files, path, given, named)]
         except Unreadable as error:
             errors.append(str(error) if not path or str(error).startswith(str(path)) else f"{path}: {error}")
             complain(errors[-1])
             continue
-        results += own
-        if named:
-            lines += [*(report.compared(own) if len(own) > 1 or checker.all_releases else report.full(own[0])), ""]
-        else:
-            in_folders += own
-            lines += [line for result in own for line in report.brief(result)]
+        for own in judged:
+            results += own
+            if named:
+                lines += [*(report.compared(own) if len(own) > 1 or checker.all_releases else report.full(own[0])), ""]
+            else:
+                in_folders += own
+                lines += [line for result in own for line in report.brief(result)]
 
-    if len(sources) > 1 or not sources[0][1]:
+    links = [link for each in contents.values() for link in each.links]
+    if links:
+        complain(f"left out {len(links)} linked folder(s), such as {links[0]}; name one to check it")
+    if contents and not errors and all(result.verdict == "skipped" for result in results):
+        errors.append(f"{next(iter(contents))}: nothing to check; no config or launch here has sampling settings")
+        complain(errors[-1])
+    if len(paths) > 1 or (contents and (results or sources)):
         lines += report.summary(results, in_folders, len(errors))
     if options.format == "json":
         emit(as_json({"configs": [result.as_json() for result in results], "errors": errors}))
@@ -92,14 +92,3 @@ def _checker(options: argparse.Namespace) -> Checker:
     target = None if options.target is None else Target.parse(options.target)
     given = options.generation_config and checkpoint.load(options.generation_config)
     return Checker(target, given, options.ignore, options.all_paths, options.all_releases)
-
-
-def _sources(paths: Sequence[Path]) -> Iterator[tuple[Path | None, bool]]:
-    """Each file, and whether it was named itself rather than found in a folder."""
-    for path in paths:
-        if not os.path.isdir(path):
-            yield path, True
-        elif found := list(inputs.configs_in(path)):
-            yield from ((file, False) for file in found)
-        else:
-            raise Unreadable(path, "this folder has no .yaml or .yml file")

@@ -1,11 +1,14 @@
 """From the command's arguments to launches: which files, and which framework."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from rl_sampling.config import nemo_rl, trl, verl
+from rl_sampling.config import nemo_rl, trl, verl, wandb
 from rl_sampling.config.document import Tree
+from rl_sampling.config.folders import kind_of
 from rl_sampling.config.inheritance import Files
 from rl_sampling.config.launch import Launch
 from rl_sampling.config.overrides import Override
@@ -15,15 +18,60 @@ from rl_sampling.parameters import PARAMETERS
 #: Each has `recognises`, `parents`, `read` and `fits`.
 #: NeMo-RL's is last, since any file with YAML parents looks like its own.
 READERS = {"verl": verl, "trl": trl, "nemo-rl": nemo_rl}
+DUMPS = (".jsonl", ".npz")
+NO_SUCH_OPTION = "no such option; write a setting as KEY=VALUE, or see --help"
 ASK = "cannot tell which framework this is for; pass --target nemo-rl, --target trl or --target verl"
 
 
-def configs_in(folder: Path) -> Iterator[Path]:
-    """The YAML files below a folder. Of the hidden folders, only Hydra's is entered."""
-    for root, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name == ".hydra" or not name.startswith("."))
-        paths = (Path(root, name) for name in sorted(names) if name.endswith((".yaml", ".yml")))
-        yield from (path for path in paths if path.is_file() or not path.exists())
+class Given(NamedTuple):
+    """What the command line says about every file."""
+
+    #: The framework in `--target`, if any.
+    framework: str = ""
+    #: All that a script gets as "$@".
+    words: Sequence[str] = ()
+    #: Those of them that are overrides or TRL's flags.
+    overrides: Sequence[Override] = ()
+    #: The first flag, if there is any.
+    flag: str = ""
+    #: The file in `--config`, where a script takes it.
+    config: Path | None = None
+    config_name: str = ""
+
+
+def launches(files: Files, path: Path | None, given: Given, named: bool = True) -> list[Launch]:
+    """The launches in a file. `named` is false for one that was found in a folder, among other files."""
+    kind = kind_of(path) if path else "yaml"
+    if path and kind in ("shell", "python"):
+        from rl_sampling.config import scripts  # imported only when used
+
+        return scripts.launches(files, path, kind == "python", given, named)
+    if path and path.suffix in DUMPS:
+        raise Unreadable(path, "this is not a config; for logged logprobs, use `rl-sampling diagnose`")
+    if path and not named:
+        if kind == "json" and not _is_config(files, path):
+            return []
+        if not isinstance(files.own(path), dict):
+            return [Launch("", str(path))]
+    own = files.own(path) if path and given.flag else {}
+    if given.flag and isinstance(own, dict) and framework_of(own, given.overrides) not in ("", "trl"):
+        raise Unreadable(given.flag, NO_SUCH_OPTION)
+    launch = launch_of(files, path, given.overrides, "trl" if given.flag else given.framework)
+    return [replace(launch, config_name=given.config_name, form="flags" if given.flag else launch.form)]
+
+
+def with_flags(files: Files, launch: Launch, given: Given) -> Launch:
+    """A TRL launch with the command line's config file and flags."""
+    own = launch_of(files, given.config, given.overrides, "trl")
+    return replace(launch, base=own.base, lineage=own.lineage, overrides=own.overrides, form="flags")
+
+
+def _is_config(files: Files, path: Path) -> bool:
+    """Most JSON is data."""
+    with suppress(Unreadable):
+        own = files.own(path)
+        return isinstance(own, dict) and bool(framework_of(own, ()))
+    return False
 
 
 def launch_of(files: Files, path: Path | None, overrides: Sequence[Override], asked: str) -> Launch:
@@ -34,7 +82,9 @@ def launch_of(files: Files, path: Path | None, overrides: Sequence[Override], as
     own = files.own(path) if path else {}
     if not isinstance(own, dict):
         raise own.error("a config must be a mapping of keys to values")
-    shown = _framework(own, overrides)
+    is_saved = wandb.is_saved(own)
+    own = wandb.unwrapped(own) if is_saved else own
+    shown = framework_of(own, overrides)
     if asked and shown and shown != asked:
         raise Unreadable(path or "--target", f"this is a {shown} config, but --target names {asked}")
     framework = asked or shown
@@ -44,15 +94,15 @@ def launch_of(files: Files, path: Path | None, overrides: Sequence[Override], as
         if framework == "nemo-rl":
             raise Unreadable("--target nemo-rl", "give the config file that the launch would use")
         return Launch(framework, overrides=tuple(overrides))
-    base = files.inherited(path, READERS[framework].parents) if framework else own
+    base = files.inherited(path, READERS[framework].parents) if framework and not is_saved else own
     # The frameworks' defaults would make an empty file, or for verl any YAML file, look like a config.
     is_other = base.keys().isdisjoint(verl.SECTIONS) if base and framework == "verl" else not base and not overrides
-    if is_other and not _framework(own, ()):
+    if is_other and not framework_of(own, ()):
         framework = ""
     return Launch(framework, str(path), base=base, lineage=tuple(files.lineage(path)), overrides=tuple(overrides))
 
 
-def _framework(own: Tree, overrides: Sequence[Override]) -> str:
+def framework_of(own: Tree, overrides: Sequence[Override]) -> str:
     by_overrides = "verl" if any(override.name.startswith("actor_rollout_ref") for override in overrides) else ""
     return next((name for name, reader in READERS.items() if reader.recognises(own)), by_overrides)
 

@@ -28,8 +28,12 @@ class Launch:
     entry: str = ""
     #: Hydra's `--config-name`, without a suffix.
     config_name: str = ""
+    #: Hydra's `--config-path`. Unless it is absolute, it starts from the entry module's folder.
+    config_path: str = ""
     #: The launch's working directory.
     folder: Path = Path()
     form: Form = "overrides"
+    #: Whether its script gives up before it, for want of an argument or a variable.
+    needs_input: bool = False
     #: What reading it assumed, in sentences.
     notes: tuple[str, ...] = ()

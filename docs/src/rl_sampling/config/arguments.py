@@ -1,0 +1,80 @@
+"""A trainer's command line: Hydra's overrides, and flags such as TRL's `--top_p 0.9` and `--use_vllm`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rl_sampling.config.document import COMMAND_LINE, Leaf, Unknown
+from rl_sampling.config.overrides import Override
+from rl_sampling.config.shell.words import HOLE, Gap, Place, Word
+from rl_sampling.parameters import PARAMETERS
+
+#: Flags that only TRL's online trainers have.
+TRL_FLAGS = ("use_vllm", "num_generations", "vllm_mode", "max_completion_length", "max_staleness")
+_FLAG = re.compile(r"--?([A-Za-z][\w.-]*)(?:=(.*))?", re.DOTALL)
+#: Another flag, or an override of a nested key.
+_NO_VALUE = re.compile(r"--?[A-Za-z]|\+*\w+\.[\w.]+=")
+#: Hydra's own switches. Its other options take a value.
+_SWITCHES = ("m", "multirun", "run", "resolve")
+
+
+@dataclass
+class Arguments:
+    overrides: list[Override] = field(default_factory=list)
+    #: Each flag, as the override that it amounts to: `--use-vllm` is `use_vllm=true`.
+    flags: list[Override] = field(default_factory=list)
+    #: Words that are neither, and could turn out to be either.
+    unknown: list[Leaf] = field(default_factory=list)
+    #: Known words that are neither.
+    others: list[Word] = field(default_factory=list)
+
+    def flag(self, *names: str) -> Override | None:
+        """The last flag with one of these names."""
+        return next((flag for flag in reversed(self.flags) if flag.name in names), None)
+
+
+def typed(texts: Sequence[str]) -> list[Word]:
+    """Arguments from the checker's own command line."""
+    return [Word(text, Place(COMMAND_LINE, None)) for text in texts]
+
+
+def parse(words: Sequence[Word]) -> Arguments:
+    found, rest = Arguments(), list(reversed(words))
+    while rest:
+        word = rest.pop()
+        if flag := _FLAG.fullmatch(word.text):
+            name, values = flag[1].replace("-", "_"), [] if flag[2] is None else [word._replace(text=flag[2])]
+            if not values and name not in _SWITCHES and rest and not _NO_VALUE.match(rest[-1].text):
+                values.append(rest.pop())
+            found.flags.append(_flag(name, word, values[0] if values else None))
+        elif override := Override.parse(word.text):
+            found.overrides.append(_placed(override, word.place, word.gap))
+        elif word.gap and (HOLE in word.text and re.match(rf"[-+~\w.]*{HOLE}", word.text)):
+            found.unknown.append(Leaf(unknown(word.gap, word.place), *word.place))
+        elif word.text and not word.gap:
+            found.others.append(word)
+    return found
+
+
+def _flag(name: str, flag: Word, value: Word | None) -> Override:
+    if value:
+        return _placed(Override("", name, value.text), flag.place, flag.gap or value.gap)
+    if name.startswith("config") or (name in PARAMETERS and PARAMETERS[name].kind is not bool):
+        return _placed(Override("", name), flag.place, flag.gap)
+    return _placed(
+        Override("", name.removeprefix("no_"), str(not name.startswith("no_")).lower()), flag.place, flag.gap
+    )
+
+
+def _placed(override: Override, place: Place, gap: Gap | None) -> Override:
+    why = unknown(gap, place) if gap else None
+    if not why and not override.text and override.prefix != "~" and place.file != COMMAND_LINE:
+        why = Unknown("empty here, as it is when a variable is not set")
+    return override._replace(text=override.text.replace(HOLE, "..."), file=place.file, line=place.line, unknown=why)
+
+
+def unknown(gap: Gap, used: Place) -> Unknown:
+    """A gap's reason, with its own line if that is not where the value is used."""
+    file, line = gap.place
+    where = "" if gap.place == used or not line else f" (line {line})" if file == used.file else f" ({file}:{line})"
+    return Unknown(gap.reason + where)

@@ -1,0 +1,70 @@
+"""Tell the checker's own options and files from the launch's overrides and flags."""
+
+import argparse
+import os
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+from rl_sampling.config import arguments
+from rl_sampling.config.folders import KINDS, kind_of
+from rl_sampling.config.inputs import NO_SUCH_OPTION, Given
+from rl_sampling.config.overrides import Override
+from rl_sampling.errors import Unreadable
+from rl_sampling.parameters import PARAMETERS
+
+#: Flags that show a command line to be TRL's, where nothing else does.
+_TRL_FLAGS = (*PARAMETERS, *arguments.TRL_FLAGS, "generation_kwargs")
+
+
+def parse(parser: argparse.ArgumentParser, texts: Sequence[str]) -> tuple[argparse.Namespace, list[Path], Given]:
+    """The options, the files and folders, and what is given to each of them. All after `--` is for a script."""
+    end = texts.index("--") if "--" in texts else len(texts)
+    own, flags = _without_flags(texts[:end], list(parser._option_string_actions))
+    options = parser.parse_intermixed_args(own)
+    written = [text for text in options.inputs if not os.path.exists(text) and Override.parse(text)]
+    paths = [Path(text) for text in options.inputs if text not in written]
+    has_script = any(kind_of(path) in ("shell", "python") for path in paths)
+    if not has_script:
+        paths = [*map(Path, [*options.config, *texts[end + 1 :]]), *paths]
+
+    found = arguments.parse(arguments.typed(flags))
+    is_trl = found.flag(*_TRL_FLAGS) or (options.target or "").startswith("trl")
+    if flags and not has_script and not (is_trl and (options.target or "trl").startswith("trl")):
+        raise Unreadable(flags[0], NO_SUCH_OPTION)
+    config = Path(options.config[-1]) if has_script and options.config else None
+    words = [*texts[end + 1 :], *written, *flags]
+    shared = {"config": config, "config-name": options.config_name, "config-path": options.config_path}
+    for flag, value in shared.items():  # a script may take these too
+        words += [f"--{flag}", str(value)] if value else []
+    overrides = [*filter(None, map(Override.parse, written)), *found.flags]
+    config_name = (options.config_name or "").removesuffix(".yaml")
+    return options, paths, Given("", words, overrides, "".join(flags[:1]), config, config_name)
+
+
+def _without_flags(texts: Sequence[str], options: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The checker's own arguments, and the flags that it does not have, with their values."""
+    own: list[str] = []
+    flags: list[str] = []
+    flag = ""
+    for text in texts:
+        name = text.partition("=")[0]
+        if text.startswith("--") and name not in options:
+            if close := get_close_matches(name, options, 1, 0.85):
+                raise Unreadable(name, f"no such option; did you mean {close[0]}?")
+            flags.append(text)
+            flag = text if name == text else ""
+        elif flag and name not in options and _is_value(flag, text):
+            flags.append(text)
+        else:
+            own.append(text)
+            flag = ""
+    return own, flags
+
+
+def _is_value(flag: str, text: str) -> bool:
+    """A flag takes the words after it, up to an override, or a file to check that it has no use for."""
+    if Override.parse(text) and not flag.endswith("name"):
+        return False
+    is_file = os.path.splitext(text)[1] in KINDS or os.path.isdir(text)
+    return not is_file or any(word in flag for word in ("config", "deepspeed", "dir", "path", "name", "file", "resume"))

@@ -1,0 +1,43 @@
+"""Read TRL's config classes in a Python file, with `ast`. The file is never run or imported."""
+
+import ast
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+from rl_sampling.config.document import read_bytes
+from rl_sampling.config.launch import Launch
+from rl_sampling.config.overrides import Override
+from rl_sampling.config.python.configs import CLASSES, Config, Finder
+from rl_sampling.errors import Unreadable
+
+
+def configs_in(path: Path) -> list[Config]:
+    data = read_bytes(path)
+    if not any(name.encode() in data for name in CLASSES) and b"\0" not in data:  # UTF-16 would hide the names
+        return []
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            module = ast.parse(data)
+        return list(Finder(str(path), module).configs())
+    except (SyntaxError, ValueError) as error:
+        cause = "not UTF-8 text" if b"\0" in data else f"cannot be read as Python: {getattr(error, 'msg', error)}"
+        raise Unreadable(path, cause, getattr(error, "lineno", None)) from None
+    except (RecursionError, MemoryError):  # the parser raises the second when its stack is full
+        raise Unreadable(path, "nested too deeply, or a name stands for itself") from None
+
+
+def launch(start: Launch, config: Config) -> Launch:
+    """A launch of the file that makes this config. Only a parser takes the settings of `start`."""
+    if not config.parsed:
+        start = replace(start, form="keywords", base={}, lineage=(), overrides=(), unknown=())
+    later = [Override("", key, "...", str(leaf.file), leaf.line, leaf.value) for key, leaf in config.later]
+    return replace(
+        start,
+        framework="trl",
+        entry=config.name,
+        base=config.values | start.base,
+        overrides=(*start.overrides, *later),
+        unknown=(*start.unknown, *config.unknown),
+        notes=(*start.notes, *config.notes),
+    )

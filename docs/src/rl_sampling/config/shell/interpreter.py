@@ -1,0 +1,326 @@
+"""Follow assignments, builtins and the code that a script hands on, and collect every other command."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from rl_sampling.config.document import read_bytes
+from rl_sampling.config.folders import KINDS
+from rl_sampling.config.shell import arithmetic, paths
+from rl_sampling.config.shell.expansion import Expander
+from rl_sampling.config.shell.state import State, Status, Variables
+from rl_sampling.config.shell.statements import Statements
+from rl_sampling.config.shell.syntax import Source, field, parts
+from rl_sampling.config.shell.words import (
+    HOLE,
+    OUTSIDE,
+    Gap,
+    Place,
+    Text,
+    Value,
+    Word,
+    array,
+    fields,
+    known,
+    spelled,
+    uncounted,
+    words,
+)
+from rl_sampling.errors import Unreadable
+
+#: Code that selects a toolchain. Like the rest of the machine's setup, it is taken to set no value of a launch.
+_SETUP = re.compile(r"activate\b|conda|mamba|(?i:nvm)|bashrc|[/._]profile\b|set_?env\.|setvars|(bin|cargo)/env\b")
+_UNREAD = "open to change by `{}`, which could not be read"
+_NAME = re.compile(r"[A-Za-z_]\w*")
+#: Commands that take another command's text without running it.
+MENTIONING = ("echo", "printf", "grep", "pgrep", "pkill", "which", "cp", "mv", "cat", "chmod", "git", "sed", "test")
+
+
+class Command(NamedTuple):
+    words: list[Word]
+    #: The line of the named script that leads to the command.
+    line: int | None
+    #: The working directory, if it is known.
+    folder: str | None
+    #: The undecided branch that the command is in.
+    doubt: Gap | None
+    #: Where the script, called as it was, gives up before this command.
+    refusal: Place | None
+
+
+def commands(script: Path, arguments: Sequence[Text], environment: Mapping[str, str]) -> list[Command]:
+    shell = _Shell(script, environment)
+    try:
+        shell.start(script, [(argument,) for argument in arguments])
+    except RecursionError:
+        raise Unreadable(script, "nested too deeply, or it calls itself without end") from None
+    return shell.commands
+
+
+class _Shell(Statements):
+    def __init__(self, script: Path, environment: Mapping[str, str]) -> None:
+        self.script = script
+        self.state = State(str(script), environment)
+        self.words = Expander(Source(()), self.state, self._output)
+        self.commands: list[Command] = []
+        self._line: int | None = None
+        self._functions: dict[str, tuple[Source, Node] | None] = {}
+        #: For each function that is being followed, the values that its local variables hide.
+        self._hidden: list[Variables] = []
+
+    def start(self, script: Path, arguments: list[Value]) -> None:
+        self.state.variables |= {"0": (Text(str(script.absolute()), OUTSIDE),), "@": array(arguments)}
+        self._read(script)
+
+    def _read(self, script: Path) -> Status:
+        text = read_bytes(script).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        if HOLE in text:
+            raise Unreadable(script, "not UTF-8 text")
+        lines = (Text(f"{line}\n", Place(str(script), number)) for number, line in enumerate(text.split("\n"), 1))
+        with self.state.temporarily(["BASH_SOURCE"]) as outer, self.state.landing("return"):
+            self.state.set("BASH_SOURCE", (Text(str(script.absolute()), OUTSIDE), None, *outer["BASH_SOURCE"]))
+            return self._evaluate(tuple(lines))
+
+    def _evaluate(self, code: Value) -> Status:
+        source = Source(self.state.charged(code))
+        return self._run_in(source, source.root)
+
+    def _run_in(self, source: Source, node: Node) -> Status:
+        outer, self.words = self.words, Expander(source, self.state, self._output)
+        status = self.run(node)
+        self.words = outer
+        return status
+
+    def _output(self, node: Node) -> Value:
+        """What `$(...)` gives."""
+        if re.match(r"\$\(\s*cat\s*<<\S+\n", self.words.source.text(node)) and not node.has_error:
+            return self.words.here_document(field(parts(node)[0], "redirect"))
+        before = len(self.commands)
+        with self.state.subshell():
+            self.block([] if node.has_error else parts(node))
+        ran = self.commands[before:]
+        sure = all(each.doubt is self.state.doubt and not any(word.gap for word in each.words) for each in ran)
+        texts = [[word.text for word in each.words] for each in ran]
+        text = paths.printed(texts, ran[-1].folder) if sure and ran and ran[-1].folder else None
+        if not text:
+            return (self.words.gap(node, "the output of `{}`"),)
+        del self.commands[before:]
+        return (Text(text, self.words.source.place(node)),)
+
+    def simple(self, node: Node, trailing: Sequence[Node]) -> Status:
+        match node.type:
+            case "command":
+                return self._command(node, trailing)
+            case "variable_assignment":
+                self.state.set(self._assigned_name(node), self._assigned_value(node))
+                return None if re.search(r"\$\(|`", self.words.source.text(node)) else True
+            case "declaration_command" | "unset_command":
+                self._declare(node)
+            case "function_definition":
+                self._define(node)
+            case _:
+                return None
+        return True
+
+    def _define(self, node: Node) -> None:
+        name = self.words.source.text(field(node, "name"))
+        is_ambiguous = self.state.doubt and name in self._functions
+        self._functions[name] = None if is_ambiguous else (self.words.source, field(node, "body"))
+
+    def _assigned_name(self, node: Node) -> str:
+        return re.split(r"[=+\[]", self.words.source.text(node), maxsplit=1)[0]
+
+    def _assigned_value(self, node: Node) -> Value:
+        old = self.state.get(self._assigned_name(node)) if node.children[1].type == "+=" else ()
+        value = node.child_by_field_name("value")
+        if field(node, "name").type == "subscript" or (value and re.match(r"\(\s*\[", self.words.source.text(value))):
+            return (self.words.gap(node),)
+        if value and value.type == "array":
+            return (*old, *([None] if old else []), *array(self.words.arguments(parts(value))))
+        return (*old, *(self.words.string(value) if value else ())) or (Text("", self.words.source.place(node)),)
+
+    def _declare(self, node: Node) -> None:
+        """`export`, `local`, `declare`, `readonly` and `unset`."""
+        keyword = node.children[0].type
+        flags = "".join(text for text in map(self.words.source.text, parts(node)) if text.startswith("-"))
+        is_local = keyword in ("local", "declare", "typeset") and self._hidden and "g" not in flags
+        for name, value in [] if "f" in flags else list(self._declared(node)):
+            if not _NAME.fullmatch(name):
+                self.state.forget(self.words.gap(node, _UNREAD))
+                continue
+            if is_local:
+                self._hidden[-1].setdefault(name, self.state.get(name))
+            if set(flags) & set("Ailnu"):
+                self.state.set(name, (self.words.gap(node),))
+            elif value is not None or is_local or keyword == "unset":
+                self.state.set(name, value or ())
+            if keyword == "export" or "x" in flags:
+                self.state.exported.add(name)
+
+    def _declared(self, node: Node) -> Iterator[tuple[str, Value | None]]:
+        for part in parts(node):
+            if part.type == "variable_assignment":
+                yield self._assigned_name(part), self._assigned_value(part)
+                continue
+            for word in self.words.arguments([part]):
+                name, equals, _ = spelled(word).partition("=")
+                if not name.startswith("-"):
+                    yield name, _after_equals(word) if equals else None
+
+    def _command(self, node: Node, trailing: Sequence[Node]) -> Status:
+        written = [*parts(field(node, "name")), *node.children_by_field_name("argument"), *trailing]
+        arguments = self.words.arguments(written)
+        prefixes = [child for child in node.children if child.type == "variable_assignment"]
+        names = {self._assigned_name(prefix) for prefix in prefixes}
+        unexported = names - self.state.exported
+        with self.state.temporarily(names if arguments else ()):
+            self.block(prefixes)
+            self.state.exported |= names
+            status = self._call(node, arguments) if arguments else True
+        self.state.exported -= unexported
+        return status
+
+    def _call(self, node: Node, arguments: list[Value]) -> Status:
+        name, *texts = map(spelled, arguments)
+        rest, unfollowed = arguments[1:], self.words.gap(node)
+        if unfollowed.place.file == str(self.script):
+            self._line = unfollowed.place.line
+        match name:
+            case _ if name in self._functions:
+                return self._function(name, rest, unfollowed)
+            case ":" | "true" | "false":
+                return name != "false"
+            case "exit" if texts not in ([], ["0"]) and self.state.refuse(unfollowed.place):
+                pass
+            case "break" | "continue" if texts:
+                self.state.forget(unfollowed)
+            case "exit" | "return" | "break" | "continue":
+                self.state.jump(name)
+            case "cd" | "pushd" | "popd":
+                folder = paths.entered(known(self.state.get("PWD")), known(rest[-1]) if rest else None)
+                self.state.set("PWD", (Text(folder, OUTSIDE) if folder else unfollowed,))
+                return True
+            case "shift":
+                held, count = fields(self.state.get("@")), arithmetic.integer("".join(texts) or "1")
+                self.state.set("@", (unfollowed,) if count is None or uncounted(held[:count]) else array(held[count:]))
+                return True
+            case "set":
+                self._set(texts, rest)
+                return True
+            case "getopts" if not spelled(self.state.get("@")).startswith(("-", HOLE)):
+                self.state.set("OPTIND", (Text("1", OUTSIDE),))
+                return False
+            case "let":
+                arithmetic.forget_assigned(" ".join(texts), self.state, unfollowed)
+            case "read" if self.input and texts[-3:-1] == ["-d", ""]:
+                self.state.set(texts[-1], self.input)
+            case "read" | "mapfile" | "readarray" | "getopts" | "printf" if name != "printf" or "-v" in texts:
+                for target in filter(_NAME.fullmatch, [*texts, "OPTARG", "OPTIND", "REPLY"]):
+                    self.state.set(target, (self.words.gap(node, "set by `{}`"),))
+            case "source" | "." | "eval" if rest:
+                return self._include(node, name, rest)
+            case _:
+                if name in MENTIONING or not self._child(arguments):
+                    self._record(arguments)
+                if name == "exec" and rest:
+                    self.state.jump("exit")
+                return True if name in ("echo", "mkdir") else None
+        return None
+
+    def _function(self, name: str, arguments: list[Value], unfollowed: Gap) -> Status:
+        if not (function := self._functions[name]):
+            self.state.forget(unfollowed)
+            return None
+        with self.state.temporarily(["@"]) as hidden, self.state.landing("return"):
+            self._hidden.append(hidden)
+            self.state.set("@", array(arguments))
+            status = self._run_in(*function)
+            self._hidden.pop()
+            return None if self.state.jumps else status
+
+    def _set(self, texts: list[str], arguments: list[Value]) -> None:
+        if texts[:1] == ["--"] or (texts and not texts[0].startswith(("-", "+"))):
+            self.state.set("@", array(arguments[texts[0] == "--" :]))
+        elif switch := re.search(r"(?:^| )([-+])(?:[a-z]*a|o allexport)", " ".join(texts)):
+            self.state.exported.add("*") if switch[1] == "-" else self.state.exported.discard("*")
+
+    def _include(self, node: Node, name: str, arguments: list[Value]) -> Status:
+        """`source` and `eval`, which run code in this shell."""
+        if name == "eval" and not spelled(arguments[0]).startswith(HOLE):
+            return self._evaluate(array(arguments))
+        file = None if name == "eval" else self._file(arguments[0])
+        if _SETUP.search(file.name if file else self.words.source.text(node)) and (not file or file.is_absolute()):
+            return True
+        if file and file.name != "activate":
+            with self.state.temporarily(["@"] if arguments[1:] else []) as outer:
+                self.state.variables |= dict.fromkeys(outer, array(arguments[1:]))
+                return self._read(file)
+        if not file:
+            self.state.forget(self.words.gap(node, _UNREAD))
+        return None
+
+    def _file(self, name: Value) -> Path | None:
+        text = known(name)
+        return paths.located(text, known(self.state.get("PWD")), self.script) if text else None
+
+    def _child(self, arguments: list[Value]) -> bool:
+        """Follow the shell that a command starts, wherever in the command it stands. False if there is none."""
+        texts = [spelled(argument) for argument in arguments]
+        for at, text in enumerate(texts):
+            by_name = os.path.basename(text) in ("bash", "sh", "sbatch") or (at == 0 and text.endswith(".sh"))
+            if by_name and (found := self._child_code(texts, arguments, at)):
+                break
+        else:
+            return False
+        code, start = found
+        with self._process(arguments[:at]):
+            if isinstance(code, Path):
+                self.start(code, arguments[start:])
+            else:
+                self.state.set("@", array(arguments[start:]))
+                self._evaluate(code)
+        return True
+
+    def _child_code(self, texts: list[str], arguments: list[Value], shell: int) -> tuple[Path | Value, int] | None:
+        """A shell's script or string of code, and where its own arguments start."""
+        for at, text in enumerate(texts[shell:], shell):
+            if re.fullmatch(r"-[a-z]*c" if texts[shell] != "sbatch" else "--wrap", text) and arguments[at + 1 :]:
+                return arguments[at + 1], at + 3
+            if text.startswith("--wrap="):
+                return _after_equals(arguments[at]), len(texts)
+            if os.path.basename(text) == "ray.sub":  # NeMo-RL's Slurm script, which runs $COMMAND
+                return self.state.get("COMMAND"), len(texts)
+            if KINDS.get(os.path.splitext(text)[1]) == "shell":
+                file = self._file(arguments[at])
+                is_itself = file and str(file.absolute()) == known(self.state.get("0"))  # it submits itself
+                return (file, at + 1) if file and not is_itself else None
+        code, self.input = self.input, None
+        return (code, len(texts)) if code else None
+
+    @contextmanager
+    def _process(self, wrapper: list[Value]) -> Iterator[None]:
+        """A child process, with the variables that a wrapper such as `env` gives it."""
+        outer = self._functions, self._hidden
+        self._functions, self._hidden = dict(self._functions), []
+        with self.state.subshell():
+            self.state.keep_exported()
+            for argument in wrapper:
+                if name := re.match(r"(\w+)=", spelled(argument)):
+                    self.state.set(name[1], _after_equals(argument))
+                    self.state.exported.add(name[1])
+            yield
+        self._functions, self._hidden = outer
+
+    def _record(self, arguments: list[Value]) -> None:
+        found, folder = words(array(arguments), self.state.charged), known(self.state.get("PWD"))
+        self.commands.append(Command(found, self._line, folder, self.state.doubt, self.state.refusal))
+
+
+def _after_equals(value: Value) -> Value:
+    at, piece = next((at, piece) for at, piece in enumerate(value) if isinstance(piece, Text) and "=" in piece.text)
+    return (Text(piece.text.partition("=")[2], piece.place), *value[at + 1 :])

@@ -1,0 +1,139 @@
+"""A shell's variables at one point of a script.
+
+Both sides of a branch that cannot be decided are followed, and a variable that they leave different is unknown.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+from rl_sampling.config.shell.words import OUTSIDE, Gap, Place, Text, Value, either
+from rl_sampling.errors import Unreadable
+
+#: Statements followed and pieces of text expanded, over a script and all that it reads.
+MAX_STEPS = 300_000
+#: So many characters of text, or variables copied, count as one step.
+_A_STEP = 20
+#: Variables that Bash or the scheduler sets only when the script runs.
+_SET_BY_RUNNING = re.compile(r"[$!?_-]|RANDOM|SECONDS|LINENO|HOSTNAME|E?UID|PPID|PIPESTATUS|BASH\w*|(SLURM|PBS)_\w+")
+#: The shell's own variables. "@" holds the positional arguments.
+_OWN = ("0", "@", "PWD", "IFS", "BASH_SOURCE")
+#: The key for what any other variable may hold, after code that could not be read.
+_ANY = "<any>"
+
+Variables = dict[str, Value]
+#: Whether a statement succeeds. None if only running could tell.
+Status = bool | None
+
+
+class State:
+    def __init__(self, script: str, environment: Mapping[str, str]) -> None:
+        self._script, self._environment, self._steps = script, environment, 0
+        self.variables: Variables = dict.fromkeys(_OWN, ()) | {"PWD": (Text(os.getcwd(), OUTSIDE),)}
+        #: The names that a child process sees. "*" stands for `set -a`.
+        self.exported = set(environment)
+        #: False after an `exit`, `return`, `break` or `continue`, until the place where it leads.
+        self.reached = True
+        #: The undecided branch that is being followed.
+        self.doubt: Gap | None = None
+        #: Where the script, called as it was, gives up. Mostly that is a demand for a path, so reading goes on.
+        self.refusal: Place | None = None
+        #: Each `return`, `break` and `continue` that has yet to arrive, with the variables that it left with.
+        self.jumps: list[tuple[str, Variables, Gap | None]] = []
+
+    def get(self, name: str, place: Place = OUTSIDE) -> Value:
+        return self.charged(self._held(self.variables, name, place))
+
+    def _held(self, variables: Variables, name: str, place: Place) -> Value:
+        if name in variables or _ANY in variables:
+            return variables[name if name in variables else _ANY]
+        if _SET_BY_RUNNING.fullmatch(name):
+            return (Gap(f"${name}, which is set only when the script runs", place),)
+        return (Text(self._environment[name], OUTSIDE),) if name in self._environment else ()
+
+    def set(self, name: str, value: Value) -> None:
+        self.variables[name] = value
+        if "*" in self.exported:
+            self.exported.add(name)
+
+    def forget(self, gap: Gap) -> None:
+        """Code that could not be read may have set any variable."""
+        self.variables = {name: self.variables[name] for name in _OWN} | {_ANY: (gap,)}
+
+    def charged(self, value: Value) -> Value:
+        self.spend(len(value) + sum(len(piece.text) for piece in value if isinstance(piece, Text)) // _A_STEP)
+        return value
+
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > MAX_STEPS:
+            raise Unreadable(self._script, f"takes more than the limit of {MAX_STEPS:,} steps to expand")
+
+    def snapshot(self) -> Variables:
+        self.spend(len(self.variables) // _A_STEP)
+        return dict(self.variables)
+
+    def fork(self, doubt: Gap, yes: Callable[[], Status], no: Callable[[], Status]) -> Status:
+        outer, before, self.doubt = self.doubt, self.snapshot(), doubt
+        one = yes()
+        variables, reached = self.variables, self.reached
+        self.variables, self.reached = before, True
+        other = no()
+        if reached:
+            self._join(variables, doubt)
+        self.doubt = outer
+        return one if one == other else None
+
+    def refuse(self, place: Place) -> bool:
+        """Note that the script gives up here, if that is certain."""
+        is_certain = not self.doubt and not self.jumps
+        self.refusal = self.refusal or (place if is_certain else None)
+        return is_certain
+
+    def jump(self, kind: str) -> None:
+        if kind != "exit":
+            self.jumps.append((kind, self.snapshot(), self.doubt))
+        self.reached = False
+
+    @contextmanager
+    def landing(self, kind: str) -> Iterator[None]:
+        """A stretch of code at whose end its jumps of one kind arrive."""
+        outer, self.jumps = self.jumps, []
+        yield
+        doubts = (doubt for _, _, doubt in self.jumps if doubt)
+        doubt = next(doubts, Gap("decided by a branch that only running can tell", Place(self._script, None)))
+        for jump in self.jumps:
+            self._join(jump[1], doubt) if jump[0] == kind else outer.append(jump)
+        self.jumps = outer
+
+    def _join(self, other: Variables, doubt: Gap) -> None:
+        """Go on with what holds both here and on another way to this point."""
+        if not self.reached:
+            self.variables, self.reached = other, True
+            return
+        ours = self.snapshot()
+        for name in ours.keys() | other.keys():
+            if ours.get(name) is not other.get(name):
+                one, another = (self.charged(self._held(variables, name, doubt.place)) for variables in (other, ours))
+                self.variables[name] = either(one, another, doubt)
+
+    @contextmanager
+    def subshell(self) -> Iterator[None]:
+        outer = self.variables, self.exported, self.jumps, self.reached, self.refusal
+        self.variables, self.exported, self.jumps = self.snapshot(), set(self.exported), []
+        yield
+        self.variables, self.exported, self.jumps, self.reached, self.refusal = outer
+
+    def keep_exported(self) -> None:
+        """Become a child process."""
+        self.exported.discard("*")
+        kept = self.exported | {"PWD", _ANY}
+        self.variables = dict.fromkeys(_OWN, ()) | {name: v for name, v in self.variables.items() if name in kept}
+
+    @contextmanager
+    def temporarily(self, names: Iterable[str]) -> Iterator[Variables]:
+        """Put these variables back afterwards, and any more that are added to the mapping."""
+        outer = {name: self.get(name) for name in names}
+        yield outer
+        self.variables |= outer

@@ -1,0 +1,80 @@
+"""Parse Bash with tree-sitter, and say where each part was written."""
+
+import re
+from bisect import bisect_right
+from functools import cache
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from rl_sampling.config.shell.words import HOLE, OUTSIDE, Gap, Place, Text, Value, spelled
+
+#: Valid Bash that the grammar misreads. The parser is shown a filler of the same length in place of the last group
+#: of each, and all text is then taken from the original.
+_MASKS = [
+    (rb"(\\[ /\\])", b"_"),  # an escaped space or slash
+    (rb"\$\$|(\$)\w", b"_"),  # $a/$b.c is cut in two, so `expansion` finds a plain $name in the text itself
+    (rb"\$\{\w+:?[-=+]([\[{])", b"_"),  # a default that starts with a bracket
+    (rb"(`#[^`\n]*`)", b" "),  # a comment between the lines of one command
+    (rb"(?m)^[ \t]*#.*|[ \t]#.*|[^\s;&|(<>](\\\n)(?=[^\s;&|)<>])", b"_"),  # a word that goes on in the next line
+    (rb"(?m)^(\\\n)", b" "),  # a line that holds only a backslash
+]
+_BLANKS = re.compile(rb"(\s|\\\n)+")
+
+
+class Source:
+    """A script: a file, or a string that is handed to `eval` or `bash -c` and may have gaps."""
+
+    def __init__(self, code: Value) -> None:
+        self._pieces = [piece or Text(" ", OUTSIDE) for piece in code] or [Text("", OUTSIDE)]
+        self._starts: list[int] = []
+        data = bytearray()
+        for piece in self._pieces:
+            self._starts.append(len(data))
+            data += spelled((piece,)).encode(errors="replace")
+        self._data = bytes(data) + b"\n\n"  # the grammar wants an end to a last line that ends in a backslash
+        self.root = _parser().parse(_masked(self._data)).root_node
+
+    def text(self, node: Node) -> str:
+        return self._data[self.start(node) : node.end_byte].decode()
+
+    def start(self, node: Node) -> int:
+        """Inside quotes, the grammar counts the blanks before an expansion as part of it."""
+        blanks = node.type.endswith(("expansion", "substitution")) and _BLANKS.match(self._data, node.start_byte)
+        return blanks.end() if blanks else node.start_byte
+
+    def place(self, node: Node) -> Place:
+        return self._pieces[bisect_right(self._starts, self.start(node)) - 1].place
+
+    def between(self, start: int, end: int) -> Value:
+        """The pieces of the text between two offsets."""
+        found: list[Text | Gap] = []
+        for at in range(bisect_right(self._starts, start) - 1, bisect_right(self._starts, end - 1)):
+            piece = self._pieces[at]
+            stop = min([end, *self._starts[at + 1 : at + 2]])
+            text = self._data[max(start, self._starts[at]) : stop].decode()
+            found.append(piece if isinstance(piece, Gap) else Text(text, piece.place))
+        return tuple(found)
+
+
+def parts(node: Node) -> list[Node]:
+    return [child for child in node.named_children if child.type != "comment"]
+
+
+def field(node: Node, name: str) -> Node:
+    """A part that the grammar requires. Where a syntax error left it out, the error stands in for it."""
+    return node.child_by_field_name(name) or node.children[-1]
+
+
+def _masked(data: bytes) -> bytes:
+    masked = bytearray(data.replace(HOLE.encode(), b"_"))
+    for pattern, filler in _MASKS:
+        for match in re.finditer(pattern, bytes(masked)):
+            if match[1]:
+                masked[match.start(1) : match.end(1)] = filler * len(match[1])
+    return bytes(masked)
+
+
+@cache
+def _parser() -> Parser:
+    return Parser(Language(tree_sitter_bash.language()))
