@@ -78,7 +78,7 @@ class Statements(ABC):
         for part in (node, *node.children) if node.has_error else ():
             if part.is_error or part.is_missing:
                 file, line = self.words.source.place(part)
-                raise Unreadable(file, "cannot be read as Bash; is a quote or a block left open?", line)
+                raise Unreadable(file, "cannot be parsed as Bash from here on; is a quote or a block left open?", line)
 
     def _branch(self, answer: Status, test: Node, yes: Callable[[], Status], no: Callable[[], Status]) -> Status:
         if answer is None and self.state.reached:

@@ -9,10 +9,11 @@ from tree_sitter import Language, Node, Parser
 
 from rl_sampling.config.shell.words import HOLE, OUTSIDE, Gap, Place, Text, Value, spelled
 
-#: Valid Bash that the grammar misreads. The parser is shown a filler of the same length in place of the last group
-#: of each, and all text is then taken from the original.
+#: Valid Bash that the grammar misreads. The parser is shown a filler of the same length in place of each group,
+#: and all text is then taken from the original.
 _MASKS = [
-    (rb"(\\[ /\\])", b"_"),  # an escaped space or slash
+    (rb"(\\[ /\\$`])", b"_"),  # some escapes
+    (rb"for ?\(\(([^;\n]*);([^;\n]*);([^;\n)]*)\)\)", b"_"),  # the head of a counting loop, with subscripts
     (rb"\$\$|(\$)\w", b"_"),  # $a/$b.c is cut in two, so `expansion` finds a plain $name in the text itself
     (rb"\$\{\w+:?[-=+]([\[{])", b"_"),  # a default that starts with a bracket
     (rb"(`#[^`\n]*`)", b" "),  # a comment between the lines of one command
@@ -70,8 +71,8 @@ def _masked(data: bytes) -> bytes:
     masked = bytearray(data.replace(HOLE.encode(), b"_"))
     for pattern, filler in _MASKS:
         for match in re.finditer(pattern, bytes(masked)):
-            if match[1]:
-                masked[match.start(1) : match.end(1)] = filler * len(match[1])
+            for start, end in match.regs[1:]:
+                masked[start:end] = filler * (end - start)
     return bytes(masked)
 
 
