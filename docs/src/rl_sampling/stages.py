@@ -27,7 +27,8 @@ class Cause(NamedTuple):
     key: str
     #: The framework or engine whose code does it.
     system: str
-    #: At `reward` and `teacher`, which have no distribution in a trace: what happens, in a sentence.
+    #: What happens, in a sentence, where the trace's distributions cannot show it: at `reward` and `teacher`, and at
+    #: `sent` for a key that is written and never used.
     what: str = ""
 
 

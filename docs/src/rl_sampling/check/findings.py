@@ -79,8 +79,8 @@ def of_traces(settings: Settings, training: Trace, validation: Trace) -> list[Fi
         settings, [*_ignored(settings, training, "training"), *_ignored(settings, validation, "validation")]
     )
     explained = {finding.id for finding in mismatches}
-    teachers = [_finding("ignored", cause, cause.what) for cause in training.causes_at("teacher")]
-    return [*mismatches, *(finding for finding in ignored if finding.id not in explained), *teachers]
+    unread = [_finding("ignored", cause, cause.what) for cause in training.causes_at("sent", "teacher") if cause.what]
+    return [*mismatches, *(finding for finding in ignored if finding.id not in explained), *unread]
 
 
 def _mismatches(t: Trace) -> Iterator[Finding]:

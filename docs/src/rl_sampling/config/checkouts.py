@@ -73,7 +73,7 @@ def root_of(framework: str, folder: Path) -> Path | None:
 
 
 def releases_of(framework: str, root: Path) -> Sequence[str]:
-    """The releases that a tree can be, oldest first. One that is not covered is given by a name that the table lacks."""
+    """The releases that a tree can be, oldest first. One that is not covered has a name that the table lacks."""
     source, by_number = SOURCES[framework], releases_numbered(framework, _number(framework, root))
     if len(by_number) == 1 or not source.tags:
         return by_number

@@ -19,6 +19,8 @@ ABBREVIATIONS = {"temp": "temperature", "reppenalty": "repetitionpenalty", "repe
 SHORT = 8
 #: The share of letters that a longer word has in common with the name. It allows two slips in `temperature`.
 ALIKE = 0.8
+#: Sections whose temperature is a judge model's, or a distillation loss's.
+NOT_THE_SAMPLERS = ("env", "loss_fn")
 
 
 class Stray(NamedTuple):
@@ -102,9 +104,9 @@ def _likeness(typed: str, word: str) -> float:
 
 
 def sampling_values(tree: Tree, prefix: str = "") -> Iterator[tuple[str, Leaf]]:
-    """The keys that are named as sampling parameters, wherever they stand. An environment's are a judge's own."""
+    """The keys that are named as sampling parameters, wherever they stand."""
     for key, entry in tree.items():
         if key in PARAMETERS and isinstance(entry, Leaf):
             yield prefix + key, entry
-        elif isinstance(entry, dict) and key != "env":
+        elif isinstance(entry, dict) and key not in NOT_THE_SAMPLERS:
             yield from sampling_values(entry, f"{prefix}{key}.")
