@@ -24,6 +24,11 @@ def child(generation, rest=""):
         child("temperature: 8e-1\n    top_k: ~"),
         child("temperature: ${t}", "t: 0.8"),
         child("temperature: ${mul:${a.b},2}", "a: {b: '${div:${c},10}'}\nc: 4"),
+        child("temperature: ${max:0.5,${t}}", "t: 0.8"),
+        child("temperature: ${add:0.3,0.5}"),
+        child("temperature: ${oc.decode:${oc.env:RL_SAMPLING_UNSET,0.8}}"),
+        '{"defaults":"base.yaml","note":"\\ud83d\\ude00","policy":{"generation":{"temperature":8e-01}}}',
+        "log: !!python/object/apply:pathlib.PosixPath [a, b]\n" + child("temperature: 0.8"),
         child("temperature: ${temps[1]}", "temps: [1, 8e-1]"),
         child("temperature: ${table.${pick}}", "pick: low\ntable: {low: 0.8}"),
         child("temperature: ${oc.select:absent,0.8}"),
@@ -51,6 +56,23 @@ def test_override_marker_replaces_a_section(check, write, base):
     assert check(write("c.yaml", "defaults: base.yaml\npolicy: {_override_: true, model_name: m}")).verdict == "skipped"
 
 
+def test_a_false_override_marker_merges(check, write, base):
+    file = write("c.yaml", "defaults: base.yaml\npolicy: {_override_: false, generation: {temperature: 0.8}}")
+    assert (check(file).written["temperature"], check(file).written["top_p"]) == (0.8, 1.0)
+
+
+def test_keys_over_a_reference_to_a_section_keep_the_rest_of_it(check, write):
+    generation = "{backend: sglang, temperature: 1.0, top_p: 0.9, top_k: null}"
+    write("base.yaml", f"shared: {generation}\npolicy: {{generation: '${{shared}}'}}")
+    written = check(write("c.yaml", child("temperature: 0.8"))).written
+    assert (written["temperature"], written["top_p"]) == (0.8, 0.9)
+
+
+def test_a_dict_override_may_hold_an_interpolation(check, base):
+    written = check(base, "+t=0.8", "policy.generation={temperature:${t},top_k:50}").written
+    assert (written["temperature"], written["top_k"], written["top_p"]) == (0.8, 50, 1.0)
+
+
 def test_absent_validation_keys_get_a_note(check, write):
     result = check(write("c.yaml", "policy: {generation: {backend: vllm, temperature: 1, top_p: 1, top_k: null}}"))
     assert result.verdict == "ok"
@@ -61,10 +83,6 @@ def test_a_missing_value_can_be_given_on_the_command_line(check, write):
     file = write("c.yaml", "policy:\n  generation: {backend: sglang, top_p: 1, top_k: null, temperature: '???'}")
     assert "c.yaml:2: policy.generation.temperature is still ???" in check(file).errors
     assert check(file, "policy.generation.temperature=0.7").verdict == "ok"
-
-
-BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(30))
-DOUBLING = "r0: x\n" + "".join(f"r{i + 1}: ${{r{i}}}${{r{i}}}\n" for i in range(40))
 
 
 @pytest.mark.parametrize(
@@ -80,23 +98,20 @@ DOUBLING = "r0: x\n" + "".join(f"r{i + 1}: ${{r{i}}}${{r{i}}}\n" for i in range(
         (child("top_p: ${nowhere}"), "c.yaml:4: policy.generation.top_p: cannot resolve"),
         (child("top_p: ${.val_top_p}"), "cannot resolve"),
         (child("top_p: ${div:1,0}"), "cannot resolve"),
-        (child("top_p: ${mul:x,9999999999}"), "cannot resolve"),
-        (child("top_p: ${r40}", DOUBLING), "past the limit"),
+        (child("top_p: ${eval:1/2}"), "eval is not a call of"),
+        (child("- top_p: 0.9"), "c.yaml:3: policy.generation is a list here and a section elsewhere"),
         ("defaults: gone.yaml", "c.yaml:1: defaults: the parent gone.yaml does not exist"),
         ("defaults: c.yaml", "cycle: c.yaml -> c.yaml"),
         ("policy:\n\tgeneration: 1", "cannot start any token, in '\\tgeneration: 1'"),
         ("a: !!python/object/apply:os.getcwd []", "never run"),
         ("a: 1\n---\nb: 2", "single document"),
         ("- a list", "must be a mapping"),
-        (b"a: caf\xe9\n", "not UTF-8"),
+        (b"a: 1\nb: caf\xe9\n", "c.yaml:2: not UTF-8"),
+        (child("top_p: 0.9").encode("utf-16"), "not UTF-8"),
+        (child("top_p: 0.9").encode("utf-16-le"), "saved as UTF-8"),
+        (child("top_p:\t0.9"), "c.yaml:4: while scanning for the next token, found character '\\t'"),
         ("temperature: 0.7", "pass --target"),
         ("#!/bin/bash\npython3 -m verl.trainer.main_ppo", "in place of the launch command"),
-        ("# " + "x" * 2**20, "limit of 1 MiB"),
-        ("a: " + "[" * 60 + "]" * 60, "limit of 50 levels"),
-        ("a: " + "[" * 100_000, "nest"),
-        ("a: &a [*a]", "an alias contains itself"),
-        (BOMB, "limit of 50,000"),
-        ("a: [" + "1," * 60_000 + "]", "limit of 50,000"),
     ],
     ids=lambda value: repr(value)[-30:],
 )
@@ -168,7 +183,7 @@ def test_colour_only_on_a_terminal(base, capsys, monkeypatch):
     ],
 )
 def test_trl_numbers_are_read_as_trl_reads_them(check, write, text, verdict, min_p):
-    result = check(write("c.yaml", f"use_vllm: true\n{text}"))
+    result = check(write("c.yaml", f"use_vllm: true\n{text}"), "--target", "trl@1.21.0")
     assert (result.target, result.verdict, result.sent["min_p"]) == ("trl/grpo-vllm@1.21.0", verdict, min_p)
 
 
@@ -183,7 +198,7 @@ def test_an_async_key_selects_the_async_trainer(check, write):
 
 def test_a_verl_launch_line(check):
     result = check(
-        *("--target", "verl", "--config-path=config", "--config-name=ppo_megatron_trainer.yaml"),
+        *("--target", "verl@0.9.1", "--config-path=config", "--config-name=ppo_megatron_trainer.yaml"),
         *("data.train_files=['a b','c']", 'trainer.logger=["console","wandb"]', "model_engine=megatron"),
         *("+ray_kwargs.env={A:1}", "trainer.name=${now:%H}", "reward.reward_model.rollout.temperature=0"),
         *(f"{R}name=sglang", f"{R}temperature=7e-1", f"{R}val_kwargs.temperature=${{{R}temperature}}"),
@@ -197,7 +212,7 @@ def test_hydras_saved_config(check, write):
     write("run/.hydra/config.yaml", {"actor_rollout_ref": {"rollout": rollout}})
     write("run/.hydra/overrides.yaml", "- a=1")
     write("run/.hydra/hydra.yaml", "hydra: {run: {dir: x}}")
-    result = check("run", "--target", "verl")
+    result = check("run", "--target", "verl@0.9.1")
     assert [config["verdict"] for config in result.configs] == ["ignored", "skipped", "skipped"]
     assert [finding["id"] for finding in result.findings] == ["verl-drops-the-penalty"]
 

@@ -7,7 +7,7 @@ import pytest
 from conformance import environment, fingerprint, recording, replay, ties
 from conformance.probing import SYSTEMS
 from rl_sampling import filters
-from rl_sampling.engines import vllm
+from rl_sampling.engines import sglang, vllm
 from rl_sampling.evidence import sources
 from rl_sampling.frameworks import FRAMEWORKS
 
@@ -28,7 +28,7 @@ def test_adapters_agree(system, behaviour):
     [
         (vllm, "FLOOR", 0.001, ("vllm", "temperature-floor")),
         (vllm, "MinP", lambda value: filters.MinP(0), ("vllm", "filter-order")),
-        (vllm, "Penalty", lambda value: filters.Penalty(value, covers_prompt=False), ("vllm", "repetition-penalty")),
+        (sglang, "Penalty", lambda value, covers_prompt: filters.Penalty(value), ("sglang", "repetition-penalty")),
         (filters, "EXACT", -1e-9, ("megatron", "ties-and-boundaries")),
     ],
 )

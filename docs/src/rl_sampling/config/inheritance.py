@@ -1,65 +1,85 @@
 """Follow `defaults:` from a file to its parents, reading each parent once."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from rl_sampling.config.document import Leaf, Tree, parse, read_bytes
 from rl_sampling.config.tree import merge, plain, put
 from rl_sampling.errors import Unreadable
 
 MAX_CHAIN = 50
+#: The files that one config inherits from. One that is reached twice counts twice, since it is merged twice.
+MAX_PARENTS = 100
 #: Given a file and the value of its `defaults`, the parent files. None stands for the file's own keys.
 Parents = Callable[[Path, Leaf], list[Path | None]]
+
+
+class _Config(NamedTuple):
+    tree: Tree
+    #: All that it inherits from, each with the number of steps to it.
+    ancestors: list[tuple[int, Path]]
 
 
 class Files:
     def __init__(self) -> None:
         #: A file's own keys.
         self.own = lru_cache(maxsize=64)(_read)
-        self._parents: dict[tuple[Path, Parents], Tree] = {}
-        self._parent_files: defaultdict[Path, list[Path]] = defaultdict(list)
+        self._real = lru_cache(maxsize=1024)(os.path.realpath)
+        self._parents: dict[tuple[Path, Parents], _Config] = {}
+        self._lineages: dict[Path, list[Path]] = {}
 
     def lineage(self, path: Path) -> list[Path]:
         """A file that has been read, then all that it inherits from, the nearest first."""
-        files = [path]
-        for file in files:
-            files += [parent for parent in dict.fromkeys(self._parent_files[file]) if parent not in files]
-        return files
+        return [path, *self._lineages.get(path, [])]
 
-    def inherited(self, path: Path, parents: Parents, chain: tuple[str, ...] = ()) -> Tree:
+    def inherited(self, path: Path, parents: Parents) -> Tree:
         """A file's keys over its parents'. Later parents win."""
-        chain = (*chain, os.path.realpath(path))
+        tree, ancestors = self._config(path, parents, ())
+        self._lineages[path] = list(dict.fromkeys(file for _, file in sorted(ancestors, key=lambda each: each[0])))
+        return tree
+
+    def _config(self, path: Path, parents: Parents, chain: tuple[Path, ...]) -> _Config:
+        """`chain` holds the files on the way to this one."""
         own = self.own(path)
         if not isinstance(own, dict):
             raise own.error("a config must be a mapping of keys to values")
         defaults = own.get("defaults")
         if defaults is None:
-            return own
+            return _Config(own, [])
         if isinstance(defaults, dict):
             raise Unreadable(path, "defaults must name a file or a list of files")
         tree: Tree = {}
-        for parent in parents(path, defaults):
-            if parent is None:
+        ancestors: list[tuple[int, Path]] = []
+        for named in parents(path, defaults):
+            if named is None:
                 tree = _merge_sections(tree, put(own, "defaults", None))
                 continue
-            if not os.path.isfile(parent):
-                raise defaults.error(f"defaults: the parent {parent} does not exist")
-            real = os.path.realpath(parent)
-            if real in chain:
-                names = " -> ".join(os.path.basename(file) for file in (*chain[chain.index(real) :], real))
-                raise defaults.error(f"defaults: these files form a cycle: {names}")
-            if len(chain) >= MAX_CHAIN:
-                raise defaults.error(f"defaults: parents go deeper than the limit of {MAX_CHAIN} files")
-            short = Path(os.path.normpath(parent))  # without "..", unless a link makes that another file
-            file = short if os.path.realpath(short) == real else parent
-            self._parent_files[path].append(file)
+            file = self._parent_file(named, defaults, (*chain, path))
             if (file, parents) not in self._parents:
-                self._parents[file, parents] = self.inherited(file, parents, chain)
-            tree = _merge_sections(tree, self._parents[file, parents])
-        return tree
+                self._parents[file, parents] = self._config(file, parents, (*chain, path))
+            parent = self._parents[file, parents]
+            ancestors += [(1, file), *((steps + 1, each) for steps, each in parent.ancestors)]
+            if len(ancestors) > MAX_PARENTS:
+                raise defaults.error(f"defaults: more than the limit of {MAX_PARENTS} parents, with repeats counted")
+            tree = _merge_sections(tree, parent.tree)
+        return _Config(tree, ancestors)
+
+    def _parent_file(self, named: Path, defaults: Leaf, chain: tuple[Path, ...]) -> Path:
+        if not os.path.isfile(named):
+            completed = next(filter(os.path.isfile, [f"{named}.yaml", f"{named}.yml"]), None)
+            advice = f"; name it with its suffix, as {os.path.basename(completed)}" if completed else ""
+            raise defaults.error(f"defaults: the parent {named} does not exist{advice}")
+        real, before = self._real(named), [self._real(file) for file in chain]
+        if real in before:
+            names = " -> ".join(os.path.basename(file) for file in (*before[before.index(real) :], real))
+            raise defaults.error(f"defaults: these files form a cycle: {names}")
+        if len(chain) >= MAX_CHAIN:
+            raise defaults.error(f"defaults: parents go deeper than the limit of {MAX_CHAIN} files")
+        short = Path(os.path.normpath(named))  # without "..", unless a link makes that another file
+        return short if self._real(short) == real else named
 
 
 def _read(path: Path) -> Tree | Leaf:

@@ -1,16 +1,21 @@
 """Hydra-style overrides: `key=value`, `+key=value`, `++key=value` and `~key`."""
 
-import os
 import re
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
-from rl_sampling.config.document import COMMAND_LINE, MAX_DEPTH, Leaf, Tree, Unknown, parse
-from rl_sampling.config.tree import MISSING, find, merge, put
+from rl_sampling.config import hydra_values
+from rl_sampling.config.document import COMMAND_LINE, MAX_DEPTH, MISSING, Leaf, Tree, Unknown, plain
+from rl_sampling.config.hydra_values import NotHydra
+from rl_sampling.config.interpolation import locate, resolve, target
+from rl_sampling.config.tree import find, is_container, merge, put
 from rl_sampling.errors import Unreadable
 
 _FORM = re.compile(r"(\+{0,2}|~)([A-Za-z_][\w.@/-]*)(?:=(.*))?", re.DOTALL)
-_WORDS = {"null": None, "true": True, "false": False}
+_WORD = r"[A-Za-z_][\w-]*"
+_NAME = re.compile(rf"{_WORD}(?:(?:\.(?:{_WORD}|0|[1-9]\d*))*|(?:/{_WORD})+)", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 
 
 class Override(NamedTuple):
@@ -34,44 +39,112 @@ class Override(NamedTuple):
         return cls(match[1], match[2], match[3] or "")
 
     def __str__(self) -> str:
-        return f"~{self.name}" if self.prefix == "~" else f"{self.prefix}{self.name}={self.text}"
+        return f"~{self.name}" if self.prefix == "~" and not self.text else f"{self.prefix}{self.name}={self.text}"
+
+    @property
+    def names(self) -> list[str]:
+        """The dotted names that it sets: its own or, for `a={b:1,c:2}`, `a.b` and `a.c`."""
+        return list(_names(self.name, _read(self)[0]))
 
     def refusal(self, tree: Tree) -> "tuple[str, Override | None] | None":
         """Hydra's error for this override, and what to write instead."""
-        entry = find(tree, self.name)
-        is_set = isinstance(entry, dict) or (entry is not None and entry.value not in (None, MISSING))
-        if self.prefix == "" and entry is None:
-            plus = self._replace(prefix="+")
-            return f"Could not override '{self.name}'. To append to your config use {plus}", plus
-        if self.prefix == "+" and is_set and not self.text.startswith(("{", "[")):
-            return f"Could not append to config. An item is already at '{self.name}'.", self._replace(prefix="")
-        if self.prefix == "~" and not is_set:
-            return f"Could not delete from config. '{self.name}' does not exist.", None
-        if self.prefix == "~" and self.text and isinstance(entry, Leaf) and entry.value != _scalar(self.text):
-            message = f"Could not delete from config. The value of '{self.name}' is {entry.value} and not {self.text}."
-            return message, self._replace(text="")
-        return None
+        entry, fault = _read(self)
+        # A decimal comma is left to whoever reads the key, who can say what was meant.
+        if fault and not _DECIMAL_COMMA.fullmatch(self.text):
+            return f"Error parsing override '{self}': {fault}.", None
+        if not _NAME.fullmatch(self.name):
+            return f"Error parsing override '{self}': {self.name} is not the name of a key.", None
+        try:
+            return self._undeletable(tree, entry) if self.prefix == "~" else self._unsettable(tree, entry)
+        except Unreadable as error:
+            return f"Error merging override {self}: {error}", None
 
     def apply(self, tree: Tree) -> Tree:
+        """The tree after this override, as if it had whichever prefix Hydra asks for."""
         if self.prefix == "~":
-            return put(tree, self.name, None) if find(tree, self.name) is not None else tree
-        return merge(tree, put({}, self.name, self._entry()))
+            name = _real_name(tree, self.name)
+            return tree if find(tree, name) is None else put(tree, name, None)
+        entry, old = _read(self)[0], find(tree, self.name)
+        if old is None or not (is_container(entry) and is_container(old)):
+            return put(tree, self.name, entry)
+        if _list_on_the_way(tree, self.name):  # a merge from the top would replace the list
+            return put(tree, self.name, merge({self.name: old}, {self.name: entry})[self.name])
+        return merge(tree, put({}, self.name, entry))
 
-    def _entry(self) -> Tree | Leaf:
-        if self.unknown:
-            return Leaf(self.unknown, self.file, self.line)
-        text = self.text.strip()
-        if text.startswith(("{", "[")):
-            with suppress(Unreadable):  # then it stays text, which is an error only in a key that is read
-                spaced = re.sub(r"""([{,]\s*["']?\w+["']?):""", r"\1: ", text)  # Hydra takes {a:1}, YAML does not
-                return parse(os.fsencode(spaced), COMMAND_LINE)
-        return Leaf(_scalar(text), self.file, self.line)
+    def _unsettable(self, tree: Tree, entry: Tree | Leaf) -> "tuple[str, Override | None] | None":
+        if self.prefix == "+" and _value(tree, self.name) is not None and not is_container(entry):
+            return f"Could not append to config. An item is already at '{self.name}'.", self._replace(prefix="")
+        old = find(tree, self.name)
+        if (item := _list_on_the_way(tree, self.name)) and find(tree, item) is None:
+            return f"Error merging override {self}: the list has no item {item}.", None
+        if self.prefix == "" and (old is None or (isinstance(old, dict) and _adds(tree, self.name, old, entry))):
+            plus = self._replace(prefix="+")
+            return f"Could not override '{self.name}'. To append to your config use {plus}", plus
+        if is_container(entry):
+            self.apply(tree)  # raises for a list over a section, or the reverse
+        return None
+
+    def _undeletable(self, tree: Tree, entry: Tree | Leaf) -> "tuple[str, Override | None] | None":
+        value = _value(tree, self.name)
+        if value is None:
+            return f"Could not delete from config. '{self.name}' does not exist.", None
+        expected = plain(entry) if self.text else None
+        if expected not in (None, value) and not (isinstance(value, Unknown) or isinstance(expected, Unknown)):
+            message = f"Could not delete from config. The value of '{self.name}' is {value} and not {expected}."
+            return message, self._replace(text="")
+        if _list_on_the_way(tree, self.name) == self.name:
+            return f"Error merging override {self}: an item of a list cannot be deleted.", None
+        return None
 
 
-def _scalar(text: str) -> Any:
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-        return text[1:-1]
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(text)
-    return _WORDS.get(text.lower(), text)
+@lru_cache(maxsize=1024)
+def _read(override: Override) -> tuple[Tree | Leaf, str]:
+    """An override's value and, if Hydra would not parse it, why. It then stays text, which suits TRL's JSON."""
+    origin = Leaf(override.unknown or override.text, override.file, override.line)
+    try:
+        return origin if override.unknown else hydra_values.parse(override.text, origin), ""
+    except NotHydra as error:
+        return origin, str(error)
+
+
+def _names(name: str, entry: Tree | Leaf) -> Iterator[str]:
+    if isinstance(entry, Leaf) or not entry:
+        yield name
+    else:
+        for key, inner in entry.items():
+            yield from _names(f"{name}.{key}", inner)
+
+
+def _value(tree: Tree, name: str) -> object:
+    """The value that Hydra finds under a name, after interpolation. To Hydra, null and `???` are no value."""
+    _, written = locate(tree, name)
+    leaf = None if isinstance(written, Leaf) and written.text == MISSING else resolve(tree, name)
+    return leaf and leaf.value
+
+
+def _real_name(tree: Tree, name: str) -> str:
+    """The name of a key in the section where it is written, if a reference leads there."""
+    *section, key = name.split(".")
+    holder = target(tree, tuple(section))
+    return ".".join([*holder[0], key]) if holder else name
+
+
+def _list_on_the_way(tree: Tree, name: str) -> str:
+    """The start of a name up to its last index into a list, if it has one."""
+    keys = name.split(".")
+    for length in range(len(keys) - 1, 0, -1):
+        entry = find(tree, ".".join(keys[:length]))
+        if isinstance(entry, Leaf) and entry.is_list:
+            return ".".join(keys[: length + 1])
+    return ""
+
+
+def _adds(tree: Tree, name: str, section: Tree, entry: Tree | Leaf) -> bool:
+    """Whether merging `entry` into a section would add a key at any depth."""
+    for key, inner in entry.items() if isinstance(entry, dict) else ():
+        if key not in section:
+            return True
+        found = target(tree, (*name.split("."), key))
+        if found and isinstance(found[1], dict) and _adds(tree, f"{name}.{key}", found[1], inner):
+            return True
+    return False

@@ -5,7 +5,6 @@ import re
 
 from conformance.replay import engines, nemo_rl, trl, verl
 from rl_sampling import Rejected, Unsupported
-from rl_sampling.parameters import PARAMETERS
 
 TOLERANCE = 5e-6
 FRAMEWORKS = {"nemo-rl": nemo_rl, "trl": trl, "verl": verl}
@@ -24,12 +23,7 @@ def disagreement(system, row):
     given, calls = row["input"], FRAMEWORKS.get(system, engines)
     try:
         got = calls.CALLS[row["call"]](**given)
-    except Rejected as error:
-        got = error
-    except Unsupported as error:
-        # The adapters do not list every keyword that an engine has, so they decline the ones they do not know.
-        if "error" in row and any(key not in PARAMETERS for key in given.get("params", ())):
-            return None
+    except (Rejected, Unsupported) as error:
         got = error
     if "error" in row:
         agrees = isinstance(got, Rejected) and _words(row["error"]["message"]) in str(got)
@@ -45,8 +39,8 @@ def disagreement(system, row):
 
 
 def _words(message):
-    """Upstream's message, without the frame and the advice that pydantic or Hydra adds."""
-    inner = re.search(r"""(Input should be a valid \w+)|Error\("(.*)"\)|^(Could not .*)""", message)
+    """Upstream's message, without the frame and the advice that pydantic, Hydra or OmegaConf adds."""
+    inner = re.search(r"""(Input should be a valid \w+)|Error\("(.*)"\)|^((?:Could not|Cannot merge) .*)""", message)
     return inner[inner.lastindex] if inner else message
 
 
