@@ -10,7 +10,7 @@ from myst_parser.slugs import docutils_slugify, github_slugify
 import anchors
 import citations
 import pages
-from conformance import recording
+from conformance import recording, ties
 from rl_sampling.behaviours import BEHAVIOURS
 from rl_sampling.evidence import SYSTEMS, sources
 
@@ -20,20 +20,25 @@ RELEASED = tomllib.loads(Path(__file__).with_name("released_addresses.toml").rea
 
 
 def addresses(page):
-    """A heading has both docutils' id and GitHub's."""
+    """Each address on a page, with its heading if it has one. A heading has both docutils' id and GitHub's."""
     text = TEXTS[DOCS / f"{page}.md"]
-    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
-    return {*anchors.ANCHOR.findall(text), *map(docutils_slugify, headings), *map(github_slugify, headings)}
+    found = dict.fromkeys(anchors.ANCHOR.findall(text), "")
+    for before, heading in re.findall(r"^(<a id.*\n\n)?#+ (.*)", text, re.MULTILINE):
+        ids = [*anchors.ANCHOR.findall(before), docutils_slugify(heading), github_slugify(heading)]
+        found |= dict.fromkeys(ids, heading)
+    return found
 
 
 @pytest.mark.parametrize("behaviour", BEHAVIOURS.values(), ids=BEHAVIOURS)
 def test_every_behaviour_has_its_section(behaviour):
-    assert behaviour.id in addresses(behaviour.page)
+    assert addresses(behaviour.page).get(behaviour.id, "no section").replace("`", "") == behaviour.title.replace(
+        "`", ""
+    )
 
 
 @pytest.mark.parametrize(("page", "released"), RELEASED.items(), ids=RELEASED)
 def test_every_released_section_keeps_its_address(page, released):
-    assert set(released.split()) - addresses(page) == set()
+    assert set(released.split()) - addresses(page).keys() == set()
 
 
 def test_sources_and_recordings_name_known_behaviours():
@@ -53,7 +58,7 @@ def test_every_link_to_upstream_code_comes_from_the_registry():
 
 
 def test_every_version_in_the_prose_is_one_that_was_examined():
-    examined = {key: set(system.versions) for key, system in SYSTEMS.items()}
+    examined = {key: set(ties.versions(key)) for key in SYSTEMS}
     for source in sources().values():
         examined[source.system].add(source.at)
     for file in (recording.RECORDINGS / "latest").glob("*.jsonl"):

@@ -1,0 +1,225 @@
+"""Every answer of the explorer, as the checker gives it. The page's script only looks them up.
+
+There are too many to compute in each build, so they are committed. Run this file to rewrite them; a test fails if
+they are stale.
+"""
+
+import json
+from collections.abc import Iterator
+from functools import cache
+from itertools import groupby, product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rl_sampling import Distribution, Rejected, Trace, Unsupported, trace
+from rl_sampling.behaviours import BEHAVIOURS
+from rl_sampling.check import wording
+from rl_sampling.check.findings import Finding, verdict_of
+from rl_sampling.check.fixes import fixes
+from rl_sampling.check.judgement import Case, Judgement, judge
+from rl_sampling.config.document import Leaf, Tree
+from rl_sampling.config.launch import Launch
+from rl_sampling.config.tree import put
+from rl_sampling.distribution import RAW
+from rl_sampling.evidence import SYSTEMS, only_read
+from rl_sampling.frameworks import FRAMEWORKS, Target
+from rl_sampling.recorded import example
+from rl_sampling.releases import label
+from rl_sampling.values import spell
+
+FOLDER = Path(__file__).parents[1] / "_static" / "explorer"
+#: The choice that leaves a key out of the config.
+ABSENT = "absent"
+LENGTHS = [100, 1, 10, 1000, 10000]
+COLUMNS = ["Token", "Raw", "Applied", "Reported", "Scored", "Weight"]
+VERDICTS = {
+    "ok": "Engine and trainer agree.",
+    "ignored": "Engine and trainer agree, but a written value is not followed.",
+    "mismatch": "Engine and trainer disagree.",
+    "fails": "The run fails.",
+    "unchecked": "This is not covered.",
+}
+
+
+class Menu(NamedTuple):
+    """What a reader can choose in one framework. The explorer starts at the first value of each key."""
+
+    #: What comes before a key in the framework's config.
+    prefix: str
+    path: str
+    values: dict[str, list[Any]]
+
+
+_TEMPERATURES = [0.8, 1.0, 0.6, 0.0]
+MENUS = {
+    "nemo-rl": Menu(
+        "policy.generation.",
+        "vllm",
+        {
+            "temperature": _TEMPERATURES,
+            "top_p": [0.9, 1.0, 0.5, 0.0],
+            "top_k": [50, None, -1, 0, 1, 5],
+            "vllm_cfg.logprobs_mode": ["processed_logprobs", ABSENT],
+        },
+    ),
+    "trl": Menu(
+        "",
+        "grpo-vllm",
+        {
+            "temperature": _TEMPERATURES,
+            "top_p": [0.9, 1.0, ABSENT],
+            "top_k": [50, ABSENT, None, -1, 0],
+            "generation_kwargs.temperature": [ABSENT, 0.5],
+        },
+    ),
+    "verl": Menu(
+        "actor_rollout_ref.rollout.",
+        "vllm",
+        {
+            "temperature": _TEMPERATURES,
+            "top_p": [0.9, 1.0, 0.5],
+            "top_k": [50, None, -1, 0, 1],
+            "repetition_penalty": [ABSENT, 1.2],
+        },
+    ),
+}
+
+
+class Answer(NamedTuple):
+    verdict: str
+    #: Each finding's message, its fix, and the title and address of its section.
+    findings: list[list[str]]
+    #: Each stage's name and value.
+    stages: list[list[str]]
+    #: The example's tokens under each column, or none where the run gets no further.
+    columns: list[list[str]] | None = None
+    #: How many tokens can be sampled there.
+    kept: str | None = None
+    #: The weight of a response of each length.
+    weights: list[str] | None = None
+
+
+def configs(framework: str) -> list[dict[str, Any]]:
+    """Every combination of the menu's values, in the order of their product."""
+    values = MENUS[framework].values
+    chosen = (zip(values, combination, strict=True) for combination in product(*values.values()))
+    return [{key: value for key, value in pairs if value != ABSENT} for pairs in chosen]
+
+
+def answer(target: Target, config: dict[str, Any]) -> Answer:
+    tree = _required(target)
+    for key, value in config.items():
+        tree = put(tree, MENUS[target.framework].prefix + key, Leaf(value, "explorer"))
+    judgement = judge(Case(Launch(target.framework, base=tree), target))
+    verdict = VERDICTS[verdict_of(judgement.findings)]
+    findings = [_finding(judgement, finding) for finding in judgement.findings]
+    if (t := judgement.training) is None:
+        return Answer(verdict, findings, [])
+    if not findings and only_read(t.engine):
+        verdict += f" {SYSTEMS[t.engine].name} was read in its source, not run."
+    return traced(t, verdict, findings)
+
+
+def traced(t: Trace, verdict: str, findings: list[list[str]]) -> Answer:
+    """The answer for a run that gets as far as the loss."""
+    assert t.scored is not None
+    sent = ", ".join(f"{key}={value}" for key, value in t.sent.items())
+    stages = {"Sent": sent, "Applied": t.applied, "Reported": t.reported or "no logprobs", "Scored": t.scored}
+    shown = [[name, str(value)] for name, value in stages.items()]
+    return Answer(verdict, findings, shown, *_numbers(t.applied, t.reported, t.scored, t.outside))
+
+
+@cache
+def _required(target: Target) -> Tree:
+    """The keys that this release requires, each turned off."""
+    tree = put({}, f"{MENUS[target.framework].prefix}temperature", Leaf(1.0))
+    settings = judge(Case(Launch(target.framework, base=tree), target)).settings
+    for key, *_ in settings.missing:
+        tree = put(tree, settings.name(key), Leaf(settings.keys[key].off))
+    return tree
+
+
+def _finding(judgement: Judgement, finding: Finding) -> list[str]:
+    behaviour, message = BEHAVIOURS[finding.id], finding.message
+    if finding.system and only_read(finding.system, finding.id):
+        message += " (Read in its source, not run.)"
+    return [message, wording.fix(judgement, finding, fixes(judgement, finding)), behaviour.title, behaviour.doc]
+
+
+@cache
+def _numbers(
+    applied: Distribution, reported: Distribution | None, scored: Distribution, outside: float
+) -> tuple[list[list[str]], str, list[str]]:
+    position, t = example(), Trace({}, "", {}, applied, reported, scored, outside=outside)
+    count = len(position.tokens)
+    stages = [stage(position.logits) if stage else [0.0] * count for stage in (RAW, applied, reported, scored)]
+    columns = [[f"{p:.3f}" if p else "-" for p in stage[:count]] for stage in stages]
+    weights = ["-" if weight is None else f"{weight:.3g}" for weight in t.weights(position.logits)[:count]]
+    kept = "all" if all(stages[1]) else str(sum(map(bool, stages[1])))
+    return [*columns, weights], kept, [_power(t.typical_weight(), length) for length in LENGTHS]
+
+
+def _power(weight: float, length: int) -> str:
+    try:
+        return f"{weight**length:.3g}"
+    except OverflowError:
+        return "more than 1e+308"
+
+
+def _ranges(framework: str, path: str) -> Iterator[list[str]]:
+    """The releases that have this path, in runs on which every config of the menu has the same outcome."""
+    adapter = FRAMEWORKS[framework]
+
+    def outcomes(releases: list[Any]) -> list[object] | None:
+        target = str(Target(framework, path, releases[-1].version))
+        return (
+            [_outcome(target, config) for config in configs(framework)] if path in adapter.paths(releases[-1]) else None
+        )
+
+    for outcome, run in groupby(adapter.Release.ranges(), outcomes):
+        if outcome:
+            yield [release.version for releases in run for release in releases]
+
+
+def _outcome(target: str, config: dict[str, Any]) -> object:
+    try:
+        t = trace(target, config)
+    except (Rejected, Unsupported) as error:
+        return str(error), error.behaviour
+    return t.sent, t.applied, t.reported, t.scored, t.outside, t.causes
+
+
+class _Pool:
+    """Stores each text and each list once. A list holds the numbers of its items."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[str | tuple[int, ...] | None, int] = {}
+
+    def add(self, value: Any) -> int:
+        item = tuple(map(self.add, value)) if isinstance(value, list | tuple) else value
+        return self.numbers.setdefault(item, len(self.numbers))
+
+
+def script(framework: str) -> str:
+    """One framework's data. It is a script because a page at file:// cannot fetch."""
+    menu, pool = MENUS[framework], _Pool()
+
+    def answers(path: str, versions: list[str]) -> dict[str, Any]:
+        target = Target(framework, path, versions[-1])
+        numbers = [pool.add(answer(target, config)) for config in configs(framework)]
+        return {"label": label(versions), "versions": versions, "answers": numbers}
+
+    paths = sorted(FRAMEWORKS[framework].PATHS, key=lambda path: path != menu.path)
+    data = {
+        "values": {key: list(map(spell, values)) for key, values in menu.values.items()},
+        "paths": {path: [answers(path, versions) for versions in _ranges(framework, path)] for path in paths},
+        "fields": Answer._fields,
+        "pool": list(pool.numbers),
+    }
+    return f"EXPLORER.data[{json.dumps(framework)}] = {json.dumps(data, separators=(',', ':'))};\n"
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    for name in MENUS:
+        (FOLDER / f"{name}.js").write_text(script(name), encoding="utf-8", newline="\n")
