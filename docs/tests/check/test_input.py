@@ -103,6 +103,7 @@ def test_a_missing_value_can_be_given_on_the_command_line(check, write):
         ("defaults: gone.yaml", "c.yaml:1: defaults: the parent gone.yaml does not exist"),
         ("defaults: c.yaml", "cycle: c.yaml -> c.yaml"),
         ("policy:\n\tgeneration: 1", "cannot start any token, in '\\tgeneration: 1'"),
+        ("use_vllm:\u00a0true\ntop_k: 5", "in 'use_vllm:\\xa0true' and 'top_k: 5'"),
         ("a: !!python/object/apply:os.getcwd []", "never run"),
         ("a: 1\n---\nb: 2", "single document"),
         ("- a list", "must be a mapping"),
@@ -111,7 +112,6 @@ def test_a_missing_value_can_be_given_on_the_command_line(check, write):
         (child("top_p: 0.9").encode("utf-16-le"), "saved as UTF-8"),
         (child("top_p:\t0.9"), "c.yaml:4: while scanning for the next token, found character '\\t'"),
         ("temperature: 0.7", "pass --target"),
-        ("#!/bin/bash\npython3 -m verl.trainer.main_ppo", "in place of the launch command"),
     ],
     ids=lambda value: repr(value)[-30:],
 )

@@ -129,8 +129,11 @@ def parse(data: bytes, file: str) -> Tree | Leaf:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         cause = ", ".join(filter(None, [error.context, error.problem]))
-        if mark and isinstance(error, yaml.scanner.ScannerError):  # quoted, a tab or a no-break space shows
-            cause += "".join(f", in {line[:60]!r}" for line in text.splitlines()[mark.line : mark.line + 1])
+        if mark and isinstance(error, yaml.scanner.ScannerError):
+            # A colon with no plain space after it is noticed a line later. Quoted, a tab or a no-break space shows.
+            first = mark.line - cause.startswith("mapping values")
+            lines = text.splitlines()[max(first, 0) : mark.line + 1]
+            cause += f", in {' and '.join(repr(line[:60]) for line in lines)}" if lines else ""
         raise Unreadable(file, cause, mark.line + 1 if mark else None) from None
 
 

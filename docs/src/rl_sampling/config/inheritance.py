@@ -83,11 +83,7 @@ class Files:
 
 
 def _read(path: Path) -> Tree | Leaf:
-    data = read_bytes(path)
-    if path.suffix in (".sh", ".bash", ".slurm", ".sbatch", ".py") or data.startswith(b"#!"):
-        advice = "put `rl-sampling check --target verl` in place of the launch command inside it"
-        raise Unreadable(path, f"a script is never parsed or run; {advice}, or give its YAML config")
-    return parse(data, str(path))
+    return parse(read_bytes(path), str(path))
 
 
 def _merge_sections(base: Tree, over: Tree) -> Tree:

@@ -31,11 +31,11 @@ Keys = tuple[str, ...]
 def locate(tree: Tree, name: str) -> tuple[str, Tree | Leaf | None]:
     """The entry under a dotted name, or the leaf on the way there that may stand for a section."""
     entry: Tree | Leaf | None = tree
-    parts = name.split(".")
-    for reached, part in enumerate(parts):
+    keys = _keys(name)
+    for reached, key in enumerate(keys):
         if not isinstance(entry, dict):
-            return ".".join(parts[:reached]), entry
-        entry = entry.get(part)
+            return ".".join(keys[:reached]), entry
+        entry = entry.get(key)
     return name, entry
 
 
@@ -50,8 +50,10 @@ def resolve(tree: Tree, name: str) -> Leaf | None:
     if isinstance(entry, dict):
         first = next((each for each in entry.values() if isinstance(each, Leaf)), Leaf(None))
         return first._replace(source=plain(entry))
+    if reached == name and "${" not in entry.text and entry.text != MISSING:  # as most values are
+        return Leaf(entry.value, entry.file, entry.line)
     try:
-        found = _Evaluation(tree).select(tuple(name.split(".")))
+        found = _Evaluation(tree).select(_keys(name))
     except _NotKnown as stop:
         return stop.leaf
     except _Missing as stop:
@@ -151,7 +153,7 @@ class _Evaluation:
         if dots > len(self.chain[-1]):
             raise _Unresolved(f"{name} starts above the top of the config")
         start = self.chain[-1][:-dots] if dots else ()
-        return self.select((*start, *re.findall(r"[^.\[\]]+", name)))
+        return self.select((*start, *_keys(name)))
 
     def _required(self, name: str) -> _Place:
         if (place := self._referred(name)) is None:
@@ -217,6 +219,12 @@ class _Evaluation:
         self.characters += characters
         if self.characters > MAX_LENGTH:
             raise _Unresolved(f"it expands past the limit of {MAX_LENGTH:,} characters")
+
+
+@lru_cache(maxsize=1024)
+def _keys(name: str) -> Keys:
+    """`a.b[0]` has the keys `a`, `b` and `0`."""
+    return tuple(re.findall(r"[^.\[\]]+", name))
 
 
 @lru_cache(maxsize=256)
