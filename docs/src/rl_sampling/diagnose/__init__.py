@@ -1,0 +1,1 @@
+"""Logged logprobs in; causes out. Only this package imports NumPy."""

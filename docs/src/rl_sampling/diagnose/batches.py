@@ -1,0 +1,102 @@
+"""Lines joined into arrays, and the sampled tokens picked out of them. Short lines then cost no more than long ones."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise, repeat
+
+import numpy as np
+
+from rl_sampling.diagnose.lines import HUGE, Line, Lines
+from rl_sampling.diagnose.tokens import EVEN_ODDS, Flags, Floats, Integers
+
+#: Positions in a batch.
+SIZE = 50_000
+#: Rounding can lift a logprob a little above 0.
+HIGHEST = 0.01
+
+
+class Batch:
+    """The sampled tokens of some lines, less those with a value that says nothing: NaN, or the engine's -inf."""
+
+    def __init__(self, lines: list[Line]) -> None:
+        self.lines = lines
+        self._starts = np.cumsum([0, *(len(line.engine) for line in lines)])
+        engine = self._joined(line.engine for line in lines)
+        trainer = self._joined(line.trainer for line in lines)
+        sampled = self._joined(line.mask or repeat(1, len(line.engine)) for line in lines) != 0
+        #: Whether a line has its prompt and no mask.
+        self.guessed = any(map(_unmasked, lines))
+        if self.guessed:
+            sampled &= ~self._given(engine, trainer)
+        self._positions = np.flatnonzero(sampled)
+        engine, trainer = _logprobs(engine[sampled]), _logprobs(trainer[sampled])
+        self.non_finite = int(np.count_nonzero(~np.isfinite(engine + trainer)))
+        usable = np.isfinite(engine) & ~np.isnan(trainer)
+        self.engine, self.trainer, self._positions = engine[usable], trainer[usable], self._positions[usable]
+
+    def responses(self) -> Iterator[tuple[Line, slice]]:
+        """Each line, and its part of the arrays."""
+        bounds = np.searchsorted(self._positions, self._starts).tolist()
+        return zip(self.lines, (slice(*part) for part in pairwise(bounds)), strict=True)
+
+    def columns(self, part: slice) -> Integers:
+        """Where in their line's lists these tokens of one line stand."""
+        positions = self._positions[part]
+        columns: Integers = positions - self._starts[np.searchsorted(self._starts, positions[0], "right") - 1]
+        return columns
+
+    def _joined(self, lists: Iterable[Iterable[float | None]]) -> Floats:
+        return np.fromiter(chain.from_iterable(lists), np.float64, self._starts[-1])
+
+    def _given(self, engine: Floats, trainer: Floats) -> Flags:
+        """The prompts and the environment's turns in lines with no mask.
+
+        The engine's logprob is 0 on them, but so it is on a token that the engine was sure of. A run of zeros is
+        therefore left out only if it opens the line, or holds a token that the trainer finds unlikely.
+        """
+        lengths = np.diff(self._starts)
+        zero = (engine == 0) & np.repeat(list(map(_unmasked, self.lines)), lengths)
+        opens = np.zeros(len(engine), bool)
+        opens[self._starts[:-1][lengths > 0]] = True
+        run = np.cumsum(opens | ~zero)
+        given = np.zeros(len(engine) + 1, bool)
+        given[run[zero & (opens | (trainer < EVEN_ODDS))]] = True
+        flags: Flags = zero & given[run]
+        return flags
+
+
+def batches(lines: Lines) -> Iterator[Batch]:
+    for group in _groups(lines):
+        try:
+            batch = Batch(group)
+        except (ValueError, OverflowError):
+            number = next(line.number for line in group if not _flat(line))
+            raise lines.unreadable(number, "a list holds something other than ordinary numbers") from None
+        if (positive := np.maximum(batch.engine, batch.trainer) > HIGHEST).any():
+            number = next(line.number for line, part in batch.responses() if positive[part].any())
+            raise lines.unreadable(number, "a logprob is above 0; write logprobs, not probabilities, logits or losses")
+        yield batch
+
+
+def _groups(lines: Iterable[Line]) -> Iterator[list[Line]]:
+    group, size = [], 0
+    for line in lines:
+        group.append(line)
+        size += len(line.engine) + 1
+        if size >= SIZE:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _unmasked(line: Line) -> bool:
+    return line.nemo_rl and line.mask is None
+
+
+def _logprobs(values: Floats) -> Floats:
+    return np.where(values <= -HUGE, -np.inf, np.where(values >= HUGE, np.nan, values))
+
+
+def _flat(line: Line) -> bool:
+    values = chain(line.engine, line.trainer, line.mask or ())
+    return not any(isinstance(value, list) or abs(value or 0) > np.finfo(float).max.item() for value in values)

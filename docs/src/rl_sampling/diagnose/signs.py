@@ -1,0 +1,159 @@
+"""The marks that each sampling cause leaves on a pair of logprobs, and that noise does not.
+
+Rounding, quantisation and stale weights also have systematic effects, which a large dump makes sure. So each sign has
+a floor as well as a sampling error. A floor is the smallest setting that anyone writes, plus what noise of the size
+seen could do: noise of variance v in a logprob moves its mean by v / 2.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from rl_sampling.diagnose.estimates import BLOCKS, UNKNOWN, Estimate, fit, mean
+from rl_sampling.diagnose.tokens import EVEN_ODDS, Floats, Tokens
+
+#: 0.95 against 1 is a difference of 5%.
+LEAST_TEMPERATURE_STEP = 0.04
+#: Half of what top-p 0.99 may drop.
+LEAST_MASS = 0.005
+#: In logits: half of a presence penalty of 0.1.
+LEAST_PENALTY = 0.05
+#: Gaps count up to this size, so that a few wild ones, as when a mixture of experts routes otherwise, decide nothing.
+WILD = 2
+#: Beyond these log-odds, float32 holds few digits of a logprob.
+CERTAIN = 8
+#: A logprob between this and 0 needs a rival token 10,000 times less likely, which top-p and min-p drop.
+NEARLY_ZERO = -1e-4
+
+
+class Side:
+    """One side's logprobs, held against the other's. No token is outside the trainer's cut."""
+
+    def __init__(self, name: str, own: Floats, other: Floats) -> None:
+        self.name = name
+        self._own, self._other = own, other
+        self._gap = np.clip(own - other, -WILD, WILD)
+        self._level = (own + other) / 2
+        self.zeros = int(np.count_nonzero(own == 0))
+        self._nearly_zeros = int(np.count_nonzero(own > NEARLY_ZERO)) - self.zeros
+
+    @cached_property
+    def jumps(self) -> bool:
+        """Whether logprobs are 0 or well below it, with next to none between, as top-p and min-p leave them.
+
+        Uncut logprobs reach 0 too, where float32 runs out, but they pass through every value on the way.
+        """
+        likely = int(np.count_nonzero(self._own > EVEN_ODDS)) - self.zeros
+        return 10 * self._nearly_zeros < min(self.zeros, likely)
+
+    @property
+    def glides(self) -> bool:
+        """Whether enough logprobs come close to 0 to rule out top-p and min-p."""
+        return not self.jumps and self._nearly_zeros >= BLOCKS
+
+    @cached_property
+    def edge(self) -> float:
+        """The probability on the other side above which this one gives 0. Under top-p alone, that is top-p."""
+        return float(np.exp(np.sort(self._other)[-self.zeros])) if self.zeros else 1.0
+
+    @cached_property
+    def lost_mass(self) -> Estimate:
+        """The other side's probability on tokens that this side never gives.
+
+        Over tokens drawn from this side, the mean of other / own is the other's mass on the tokens that can be drawn.
+        That is 1 under any noise, temperature or penalty, and less only under a cut. Over tokens drawn from the other
+        side, noise raises the mean, and so cannot pass for a cut.
+        """
+        return mean(1 - np.exp(-self._gap))
+
+    @cached_property
+    def noise(self) -> float:
+        """What noise as large as the whole gap could do to a mean."""
+        return float(np.square(self._gap).mean()) / 2
+
+    @cached_property
+    def lead(self) -> Estimate:
+        """How much higher this side's logprobs are."""
+        return mean(self._gap)
+
+    @cached_property
+    def lead_on_likely(self) -> Estimate:
+        return mean(self._gap[self._level > EVEN_ODDS])
+
+    def favours_likely(self, least: float) -> bool:
+        """Whether this side raises likely tokens, and by more than unlikely ones, as a lower temperature does.
+
+        A cut never does that. It raises all tokens of a position alike, and most where the position is flat, which
+        is where unlikely tokens are drawn. A logprob of 0 cannot rise further, so those tokens are left out.
+        """
+        graded = (self._own < 0) & (self._other < 0)
+        gap, level = self._gap[graded], self._level[graded]
+        likely = gap[level > EVEN_ODDS]
+        if len(likely) < BLOCKS or not mean(likely).exceeds(likely.var() / 2):
+            return False
+        slope = fit(gap, level)[1]
+        # Unlikely tokens carry about twice the average variance, so noise can tilt the gap by the whole of it. A cut
+        # tilts it the other way: it raises them about twice as much as likely ones, which lie two or three nats higher.
+        return slope.exceeds(least + (gap - slope.value * level).var() - likely.mean() / 3)
+
+
+class Odds:
+    """The trainer's log-odds against the engine's.
+
+    Log-odds are differences of logits. So noise has one size at every probability, a temperature multiplies them,
+    and a penalty adds to them.
+    """
+
+    def __init__(self, tokens: Tokens) -> None:
+        tokens = tokens[(tokens.engine < 0) & (tokens.trainer < 0)]
+        engine, trainer = _log_odds(tokens.engine), _log_odds(tokens.trainer)
+        # Tokens are picked by the midpoint, since picking by one side would turn that side's noise into a trend.
+        level = (engine + trainer) / 2
+        precise = np.abs(level) < CERTAIN
+        self._level, self._gap, self._repeated = level[precise], (trainer - engine)[precise], tokens.repeated[precise]
+
+    @cached_property
+    def stretch(self) -> Estimate:
+        """How much further apart the trainer's logits are than the engine's, as a share of the mean of the two.
+
+        Only likely tokens count: an unlikely one's log-odds depend more on the entropy of its position.
+        """
+        likely = self._level > 0
+        return fit(self._gap[likely], self._level[likely])[1]
+
+    @cached_property
+    def agreement(self) -> float:
+        """The share of likely tokens that move as `stretch` says. A temperature moves all, and noise half."""
+        return mean((self._gap[self._level > 0] * self.stretch.value > 0).astype(float)).value
+
+    @cached_property
+    def penalty(self) -> Estimate | None:
+        """How much the engine lowers a repeated token against a fresh one that is as likely, if it surely does."""
+        if min(np.count_nonzero(self._repeated), np.count_nonzero(~self._repeated)) < BLOCKS:
+            return None
+        repeated, bend = self._repeated - 0.5, np.maximum(self._level, 0)
+        _, penalty, slope, steeper = fit(self._gap, repeated, self._level, bend)
+        # Every other cause varies with the position, and repeated tokens stand at somewhat other positions. So a
+        # part of what is left at even odds can fall on them.
+        left = self._gap - penalty.value * repeated - slope.value * self._level - steeper.value * bend
+        return penalty if penalty.exceeds(LEAST_PENALTY + np.sqrt(np.square(left).mean()) / 3) else None
+
+
+def correlation(tokens: Tokens) -> Estimate:
+    """The rank correlation between the two sides, which survives any temperature."""
+    inside = tokens[~tokens.outside]
+    if len(inside) < BLOCKS:
+        return UNKNOWN
+    return mean(1 - np.square(_ranks(inside.engine) - _ranks(inside.trainer)) / 2)
+
+
+def _ranks(values: Floats) -> Floats:
+    """With mean 0 and variance 1. Equal values share a rank."""
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Floats = (np.cumsum(counts) - counts / 2)[which]
+    return (ranks - ranks.mean()) / (ranks.std() or 1)
+
+
+def _log_odds(logprobs: Floats) -> Floats:
+    odds: Floats = logprobs - np.log(-np.expm1(logprobs))
+    return odds

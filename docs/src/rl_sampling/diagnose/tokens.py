@@ -1,0 +1,58 @@
+"""Sampled tokens as parallel arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Integers = NDArray[np.int64]
+
+#: A token below even odds is not the only one that a cut keeps.
+EVEN_ODDS = float(np.log(0.5))
+#: A token's place is its line's number times this, plus its column.
+LINE_PLACES = 2**32
+
+
+@dataclass(frozen=True)
+class Tokens:
+    #: Each token's logprob on the two sides.
+    engine: Floats
+    trainer: Floats
+    #: Its place in the file. Only neighbours in one response are 1 apart.
+    place: Integers
+    #: Whether it occurred earlier in its sample. All false where the dump has no token ids.
+    repeated: Flags
+
+    @staticmethod
+    def joined(pieces: Sequence["Tokens"]) -> "Tokens":
+        return Tokens(
+            np.concatenate([np.empty(0), *(piece.engine for piece in pieces)]),
+            np.concatenate([np.empty(0), *(piece.trainer for piece in pieces)]),
+            np.concatenate([np.empty(0, np.int64), *(piece.place for piece in pieces)]),
+            np.concatenate([np.empty(0, bool), *(piece.repeated for piece in pieces)]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.place)
+
+    def __getitem__(self, which: Flags | Integers | slice) -> "Tokens":
+        return Tokens(self.engine[which], self.trainer[which], self.place[which], self.repeated[which])
+
+    @cached_property
+    def outside(self) -> Flags:
+        return outside(self.engine, self.trainer)
+
+    def shifted(self, lag: int) -> "Tokens":
+        """Each token with the engine's logprob from `lag` places further on, where there is one."""
+        there = np.roll(self.place, -lag) == self.place + lag
+        return Tokens(np.roll(self.engine, -lag), self.trainer, self.place, self.repeated)[there]
+
+
+def outside(engine: Floats, trainer: Floats) -> Flags:
+    """Which tokens fell outside the trainer's cut. Their logprob is -inf, for which NeMo-RL writes 0."""
+    flags: Flags = np.isneginf(trainer) | ((trainer == 0) & (engine < EVEN_ODDS))
+    return flags
