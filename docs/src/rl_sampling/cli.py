@@ -11,6 +11,7 @@ from rl_sampling.terminal import complain
 
 COMMANDS = {
     "check": "follow a launch's sampling values to the engine and the trainer, before it runs",
+    "diagnose": "name the cause of a gap between a run's engine and trainer logprobs",
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from rl_sampling.diagnose.lines import HUGE, Line, Lines
 from rl_sampling.diagnose.tokens import EVEN_ODDS, Flags, Floats, Integers
+from rl_sampling.errors import Unreadable
 
 #: Positions in a batch.
 SIZE = 50_000
@@ -70,10 +71,10 @@ def batches(lines: Lines) -> Iterator[Batch]:
             batch = Batch(group)
         except (ValueError, OverflowError):
             number = next(line.number for line in group if not _flat(line))
-            raise lines.unreadable(number, "a list holds something other than ordinary numbers") from None
+            raise Unreadable(lines.file, "a list holds something other than ordinary numbers", number) from None
         if (positive := np.maximum(batch.engine, batch.trainer) > HIGHEST).any():
             number = next(line.number for line, part in batch.responses() if positive[part].any())
-            raise lines.unreadable(number, "a logprob is above 0; write logprobs, not probabilities, logits or losses")
+            raise Unreadable(lines.file, "a logprob is above 0; write logprobs, not probabilities or losses", number)
         yield batch
 
 

@@ -1,23 +1,19 @@
-"""From signs to causes."""
-
-from collections.abc import Iterator
+"""Whether the two sides can be compared at all, and if so, whether they are in step."""
 
 import numpy as np
 
 from rl_sampling.diagnose import causes
 from rl_sampling.diagnose.causes import Finding
+from rl_sampling.diagnose.comparison import Comparison
 from rl_sampling.diagnose.estimates import BLOCKS
 from rl_sampling.diagnose.metrics import Totals
-from rl_sampling.diagnose.signs import LEAST_MASS, LEAST_TEMPERATURE_STEP, Odds, Side, correlation
+from rl_sampling.diagnose.signs import correlation
 from rl_sampling.diagnose.tokens import EVEN_ODDS, LINE_PLACES, Floats, Tokens
 
 #: Eight for each block from which an error is estimated.
 LEAST_TOKENS = 8 * BLOCKS
 #: Neighbours' probabilities correlate a little. Sides that are in step correlate by at least this much more.
 LEAST_ALIGNMENT = 0.2
-#: A dump is sound only if it rules out what temperature 0.9 and top-p 0.9 would do: a stretch of the log-odds, a lost
-#: mass, and where both sides cut, a lead on likely tokens.
-RULED_OUT_STRETCH, RULED_OUT_MASS, RULED_OUT_LEAD = 0.1, 0.05, 0.02
 
 
 def faults(tokens: Tokens, has_ids: bool) -> list[Finding]:
@@ -62,108 +58,3 @@ def _blank(tokens: Tokens, side: Floats, other: Floats) -> bool:
     computed = np.logical_or.reduceat(side != 0, starts)
     unlikely = np.add.reduceat(other < EVEN_ODDS, starts, dtype=int)
     return bool(not computed.any() or (unlikely[~computed] >= BLOCKS).any())
-
-
-class Comparison:
-    """The two sides of tokens that are in step, and inside the trainer's cut."""
-
-    def __init__(self, tokens: Tokens, has_ids: bool) -> None:
-        self.tokens, self.has_ids = tokens, has_ids
-        self.engine = Side("engine", tokens.engine, tokens.trainer)
-        self.trainer = Side("trainer", tokens.trainer, tokens.engine)
-        self.pairs = ((self.engine, self.trainer), (self.trainer, self.engine))
-        self.odds = Odds(tokens)
-        self.both_jump = self.engine.jumps and self.trainer.jumps
-
-    def findings(self) -> Iterator[Finding]:
-        temperature = self._stretched() or self._tilted()
-        if temperature:
-            yield temperature
-        for side, other in self.pairs:
-            if cut := self._jump(side, other) or self._lost_mass(side, other, bool(temperature)):
-                yield cut
-        if penalty := self.odds.penalty:
-            message = (
-                f"The engine rates a token that occurred before {penalty.value:.2f} lower in log-odds than the trainer "
-                f"does, compared with a fresh one (standard error {penalty.error:.2f})."
-            )
-            yield Finding(causes.PENALTY, message, {"log_odds": penalty.value})
-
-    def doubt(self) -> str | None:
-        """Why the lack of a finding does not show that the dump is sound."""
-        stretch = self.odds.stretch
-        if self.both_jump:
-            one_temperature = self.engine.lead_on_likely.within(RULED_OUT_LEAD + self.engine.noise)
-        elif not self.has_ids and stretch.size().exceeds(LEAST_TEMPERATURE_STEP):
-            return "One side is surer of likely tokens, but too unevenly for a temperature. Token ids could show a penalty."
-        else:
-            one_temperature = stretch.within(RULED_OUT_STRETCH)
-        if not one_temperature:
-            return "These tokens neither show a difference in temperature nor rule one out."
-        if max(self.engine.lost_mass.high, self.trainer.lost_mass.high) > RULED_OUT_MASS + self.engine.noise:
-            return "These tokens neither show a cut on one side nor rule one out."
-        return None
-
-    def _stretched(self) -> Finding | None:
-        stretch = self.odds.stretch
-        sharper = self.trainer if stretch.value > 0 else self.engine
-        # A penalty moves the repeated tokens one way, and they can be most of the likely ones.
-        needed = 2 / 3 if self.has_ids and not self.odds.penalty else 4 / 5
-        if not (stretch.size().exceeds(LEAST_TEMPERATURE_STEP) and self.odds.agreement > needed):
-            return None
-        # Top-p stretches the log-odds too, even where it too seldom leaves one token to show a jump.
-        if sharper.jumps or not (sharper.glides or sharper.lost_mass.value < LEAST_MASS or sharper.favours_likely(0)):
-            return None
-        if self.engine.jumps or self.trainer.jumps:
-            return Finding(causes.TEMPERATURE, f"The {sharper.name}'s log-odds are stretched, as at a lower temperature.")
-        ratio = (2 + stretch.value) / (2 - stretch.value)
-        message = (
-            f"The trainer's log-odds are {ratio:.2f} times the engine's, so the engine's logprobs are at {ratio:.2f} "
-            f"times the trainer's temperature.{self._source()}"
-        )
-        return Finding(causes.TEMPERATURE, message, {"temperature_ratio": ratio})
-
-    def _tilted(self) -> Finding | None:
-        """A cut bends the log-odds, so there is no ratio to give."""
-        if not (self.engine.jumps or self.trainer.jumps):
-            return None
-        # About half of a temperature's step shows in this slope. A cut on one side alone works against it.
-        least = LEAST_TEMPERATURE_STEP / 2 if self.both_jump else 0
-        for side, other in self.pairs:
-            if side.favours_likely(least) and not self.odds.penalty:
-                message = (
-                    f"The {side.name} raises likely tokens more than unlikely ones, which no cut does: its logprobs "
-                    f"are at a lower temperature than the {other.name}'s."
-                )
-                return Finding(causes.TEMPERATURE, message)
-        return None
-
-    def _source(self) -> str:
-        """Tokens are likelier under the distribution that they were drawn from than under any other."""
-        for side, other in self.pairs:
-            if side.lead.exceeds(0):
-                return f" The tokens fit the {side.name}'s, so the {other.name}'s are the ones to correct."
-        return ""
-
-    def _jump(self, side: Side, other: Side) -> Finding | None:
-        if not (side.jumps and not other.jumps and side.zeros >= BLOCKS and side.edge < 1 - LEAST_MASS):
-            return None
-        kept = 1 - side.lost_mass.value
-        message = (
-            f"The {side.name}'s logprob is exactly 0 on {side.zeros / len(self.tokens):.0%} of the tokens, where the "
-            f"{other.name}'s probability is above about {side.edge:.2f}. The kept mass is {kept:.2f} on average."
-        )
-        return Finding(causes.TRUNCATES[side.name], message, {"kept_mass": kept})
-
-    def _lost_mass(self, side: Side, other: Side, temperature: bool) -> Finding | None:
-        # A penalty hides mass on tokens that are then too rare to be drawn. A temperature moves a cut that both apply.
-        if self.odds.penalty or (temperature and self.both_jump):
-            return None
-        if not side.lost_mass.exceeds(LEAST_MASS + side.noise * (3 if temperature else 1)):
-            return None
-        kept = 1 - side.lost_mass.value
-        message = (
-            f"The tokens that the {side.name} keeps hold {kept:.3f} of the {other.name}'s probability on average "
-            f"(standard error {side.lost_mass.error:.3f}). Noise would leave that at 1."
-        )
-        return Finding(causes.TRUNCATES[side.name], message, {"kept_mass": kept})

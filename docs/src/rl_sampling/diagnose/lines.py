@@ -27,16 +27,20 @@ class Line(NamedTuple):
     nemo_rl: bool
 
 
+_Logprobs = list[float | list[float | None] | None]
+_Mask = list[int | float | bool | list[int | float | bool]]
+
+
 class _Fields(msgspec.Struct):
     """The keys that are read; any other is skipped. NeMo-RL wraps each value in a list of one."""
 
-    engine_logprobs: list[float | None | list[float | None]] | None = None
-    trainer_logprobs: list[float | None | list[float | None]] | None = None
-    mask: list[int | float | bool | list[int | float | bool]] | None = None
+    engine_logprobs: _Logprobs | None = None
+    trainer_logprobs: _Logprobs | None = None
+    mask: _Mask | None = None
     tokens: list[int | list[int]] | None = None
-    generation_logprobs: list[float | None | list[float | None]] | None = None
-    prev_logprobs: list[float | None | list[float | None]] | None = None
-    token_loss_mask: list[int | float | bool | list[int | float | bool]] | None = None
+    generation_logprobs: _Logprobs | None = None
+    prev_logprobs: _Logprobs | None = None
+    token_loss_mask: _Mask | None = None
     token_ids: list[int | list[int]] | None = None
     sample_loss_mask: float | bool | list[float | bool] = 1
     input_lengths: int | list[int] | None = None
@@ -59,31 +63,32 @@ class Lines:
     def __iter__(self) -> Iterator[Line]:
         for number, text in self._texts():
             if self.cut_short:
-                raise self.unreadable(self.cut_short, "the line ends before its JSON does; write one sample a line")
+                raise Unreadable(
+                    self.file, "the line ends before its JSON does; write one sample a line", self.cut_short
+                )
             try:
                 yield _line(number, _decoded(text))
             except msgspec.ValidationError as error:
-                raise self.unreadable(number, str(error).replace("`", "").replace("- at $.", "in ")) from None
+                raise Unreadable(self.file, str(error).replace("`", "").replace("- at $.", "in "), number) from None
             except (msgspec.DecodeError, RecursionError) as error:
                 unfinished = not text.endswith(b"\n") or "truncated" in str(error)
                 if not (unfinished and text.startswith(b"{")):
-                    raise self.unreadable(number, f"not a JSON object in UTF-8 ({error})") from None
+                    raise Unreadable(self.file, f"not a JSON object in UTF-8 ({error})", number) from None
                 self.cut_short = number
-
-    def unreadable(self, number: int, cause: str) -> Unreadable:
-        return Unreadable(f"{self.file}:{number}: {cause}")
 
     def _texts(self) -> Iterator[tuple[int, bytes]]:
         try:
             with self.file.open("rb", buffering=2**20) as stream:
                 for number, text in enumerate(iter(lambda: stream.readline(LINE_LIMIT + 1), b""), 1):
                     if len(text) > LINE_LIMIT:
-                        raise self.unreadable(number, f"the line is longer than the limit of {LINE_LIMIT >> 20} MiB")
+                        raise Unreadable(
+                            self.file, f"the line is longer than the limit of {LINE_LIMIT >> 20} MiB", number
+                        )
                     self.advance(len(text))
                     if (text := text.removeprefix(codecs.BOM_UTF8)).strip():
                         yield number, text
         except OSError as error:
-            raise Unreadable(f"{self.file}: {error.strerror}") from None
+            raise Unreadable(self.file, error.strerror or "cannot be read") from None
 
 
 def _decoded(text: bytes) -> _Fields:

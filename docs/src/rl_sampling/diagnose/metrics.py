@@ -1,7 +1,6 @@
 """What each framework would log for these tokens."""
 
-import math
-from collections import Counter
+from math import isfinite
 
 import numpy as np
 
@@ -29,28 +28,38 @@ LOGGED = {
 
 
 class Totals:
-    """Running sums, over the tokens whose logprobs are both finite."""
+    """Running sums and maxima, over the tokens whose logprobs are both finite."""
 
     def __init__(self) -> None:
         self.tokens = 0
-        self._sums: Counter[str] = Counter()
-        self._maxima: dict[str, float] = {}
+        self.values = {name: 0.0 for names in LOGGED.values() for name in names}
 
     def add(self, engine: Floats, trainer: Floats) -> "Totals":
         finite = np.isfinite(trainer)
-        with np.errstate(all="ignore"):  # the frameworks' own metrics overflow too
-            terms = _terms(engine[finite], trainer[finite])
-            self._sums.update({name: values.sum().item() for name, values in terms.items() if "max" not in name})
-        for name in (name for name in terms if "max" in name):
-            self._maxima[name] = terms[name].max(initial=self._maxima.get(name, 0)).item()
         self.tokens += int(np.count_nonzero(finite))
+        with np.errstate(all="ignore"):  # the frameworks' own metrics overflow too
+            for name, terms in _terms(engine[finite], trainer[finite]).items():
+                self.values[name] = float(_reduction(name).reduce(terms, initial=self.values[name]))
         return self
+
+    def merged(self, other: "Totals") -> "Totals":
+        both = Totals()
+        both.tokens = self.tokens + other.tokens
+        both.values = {name: float(_reduction(name)(own, other.values[name])) for name, own in self.values.items()}
+        return both
 
     def metrics(self) -> Metrics:
         """One that has no finite value is None."""
-        values = {name: total / self.tokens for name, total in self._sums.items()} | self._maxima if self.tokens else {}
-        names = [name for logged in LOGGED.values() for name in logged]
-        return {name: values[name] if math.isfinite(values.get(name, math.nan)) else None for name in names}
+        return {
+            name: value / (self.tokens if _reduction(name) is np.add else 1)
+            if self.tokens and isfinite(value)
+            else None
+            for name, value in self.values.items()
+        }
+
+
+def _reduction(name: str) -> np.ufunc:
+    return np.maximum if name.endswith("max") else np.add
 
 
 def _terms(engine: Floats, trainer: Floats) -> dict[str, Floats]:
@@ -63,7 +72,7 @@ def _terms(engine: Floats, trainer: Floats) -> dict[str, Floats]:
         "gen_kl_error": k3,
         "policy_kl_error": 1 / weight - 1 + gap,
         # Each side's k3 against the even mixture of the two, averaged. Their ratios to it sum to 2.
-        "js_divergence_error": np.log1p(weight) - math.log(2) - gap / 2,
+        "js_divergence_error": np.log1p(weight) - np.log(2) - gap / 2,
         "sampling_importance_ratio": weight,
         "sampling/sampling_logp_difference/mean": size,
         "sampling/sampling_logp_difference/max": size,

@@ -39,7 +39,9 @@ class Selection:
                     repeated = _repeated(line) if repeated is None else repeated
                     engine, trainer = np.minimum(pairs[part], 0).T
                     columns = batch.columns(part)
-                    self._keep(checksum, Tokens(engine, trainer, line.number * LINE_PLACES + columns, repeated[columns]))
+                    self._keep(
+                        checksum, Tokens(engine, trainer, line.number * LINE_PLACES + columns, repeated[columns])
+                    )
 
     def tokens(self) -> Tokens:
         """In the order of the file."""

@@ -131,7 +131,7 @@ class Odds:
         """How much the engine lowers a repeated token against a fresh one that is as likely, if it surely does."""
         if min(np.count_nonzero(self._repeated), np.count_nonzero(~self._repeated)) < BLOCKS:
             return None
-        repeated, bend = self._repeated - 0.5, np.maximum(self._level, 0)
+        repeated, bend = np.where(self._repeated, 0.5, -0.5), np.maximum(self._level, 0)
         _, penalty, slope, steeper = fit(self._gap, repeated, self._level, bend)
         # Every other cause varies with the position, and repeated tokens stand at somewhat other positions. So a
         # part of what is left at even odds can fall on them.
@@ -151,7 +151,7 @@ def _ranks(values: Floats) -> Floats:
     """With mean 0 and variance 1. Equal values share a rank."""
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     ranks: Floats = (np.cumsum(counts) - counts / 2)[which]
-    return (ranks - ranks.mean()) / (ranks.std() or 1)
+    return (ranks - float(ranks.mean())) / (float(ranks.std()) or 1)
 
 
 def _log_odds(logprobs: Floats) -> Floats:
