@@ -7,8 +7,9 @@ from citations import cite
 from rl_sampling import Rejected, engines
 from rl_sampling.evidence import SYSTEMS
 from rl_sampling.filters import Penalty
-from rl_sampling.frameworks import FRAMEWORKS, nemo_rl, trl, verl
-from rl_sampling.parameters import PARAMETERS
+from rl_sampling.frameworks import FRAMEWORKS, nemo_rl, trl, trl_config, verl
+from rl_sampling.frameworks.trl_releases import SAMPLING
+from rl_sampling.parameters import PARAMETERS, neutral
 from rl_sampling.values import Config, spell
 from tables.parts import RECIPE, effect, marked, outcome, part, table
 
@@ -61,12 +62,14 @@ def spellings() -> str:
         """The values that have this effect on every path that takes the key, whatever the checkpoint says."""
         paths = [path for path in FRAMEWORKS[framework].PATHS if wanted == "off" or not path.endswith("-http")]
         if framework == "trl":
-            paths = [path for path in paths if key in trl.defaults(path, trl.Release.newest())]
+            paths = [
+                path for path in paths if key in trl_config.defaults(trl_config.trainer_of(path), trl.Release.newest())
+            ]
         outcomes = {v: {outcome(f"{framework}/{path}", {key: v}, {key: 0.5}) for path in paths} for v in values}
         return [spell(value) for value in values if outcomes[value] == {wanted}]
 
     def off(framework: str, key: str) -> str:
-        defaults: dict[str, Config] = {"nemo-rl": nemo_rl.DEFAULTS, "trl": trl.DEFAULTS, "verl": verl.HYDRA}
+        defaults: dict[str, Config] = {"nemo-rl": nemo_rl.DEFAULTS, "trl": neutral(*SAMPLING), "verl": verl.HYDRA}
         if key not in defaults[framework]:
             return "leave out"
         values = [None, -1, 0] if key == "top_k" else [None, PARAMETERS[key].neutral]
@@ -76,6 +79,6 @@ def spellings() -> str:
         trials = [("top_k", 1), ("temperature", 0)]
         return ", ".join(f"`{key}: {value}`" for key, value in trials if safe(framework, key, [value], "greedy"))
 
-    rows = [[f"`{key}` off", *(off(framework, key) for framework in FRAMEWORKS)] for key in trl.OFF]
+    rows = [[f"`{key}` off", *(off(framework, key) for framework in FRAMEWORKS)] for key in SAMPLING]
     rows.append(["greedy training", *map(greedy, FRAMEWORKS)])
     return table(["To get", *(SYSTEMS[framework].name for framework in FRAMEWORKS)], rows)

@@ -1,30 +1,106 @@
-"""TRL's tables."""
+"""TRL's tables. Each has one row for each run of releases that behave alike."""
 
-from rl_sampling import Rejected, request
-from rl_sampling.frameworks import trl
-from tables.parts import RECIPE, outcome, part, table
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+from rl_sampling import Rejected, trace
+from rl_sampling.frameworks.trl_releases import Release
+from rl_sampling.releases import label
+from rl_sampling.values import Config
+from tables.parts import effect, part, table
+
+
+def _by_release(header: Sequence[str], cells: Callable[[str], list[str]], span: str = "..") -> str:
+    runs = groupby(Release.within(span), cells)
+    return table(["TRL", *header], [[label(list(versions)), *row] for row, versions in runs])
+
+
+def _or_refusal(describe: Callable[[], str]) -> str:
+    try:
+        return describe()
+    except Rejected as error:
+        return "no such field" if "unexpected keyword argument" in str(error) else "**raises**"
+
+
+def _agreement(target: str, config: Config) -> str:
+    return _or_refusal(lambda: "agree" if trace(target, config).on_policy else "**mismatch**")
+
+
+def _applied(target: str, config: Config) -> str:
+    return _or_refusal(lambda: effect(trace(target, config).applied))
 
 
 @part
-def async_releases() -> str:
-    versions = ("pr-5418", *trl.Release.VERSIONS)
-    values = RECIPE | {"min_p": 0.05, "repetition_penalty": 1.1, "generation_kwargs": {"seed": 1}}
+def trl_filters() -> str:
+    filters = {"temperature": 1.0, "top_p": 0.9, "top_k": 50}
 
-    def cell(version: str, key: str) -> str:
-        config = {key: values[key]} | ({"top_k": 50} if key in ("top_p", "min_p") and version != "1.9.2" else {})
-        try:
-            sent = request(f"trl/async-grpo@{version}", config)
-        except Rejected:
-            return "**raises**"
-        return "sent" if "seed" in sent or sent.get(key) == values[key] else "dropped"
+    def cells(version: str) -> list[str]:
+        modes = [
+            _agreement(f"trl/grpo-vllm@{version}", filters | {"vllm_mode": mode}) for mode in ("colocate", "server")
+        ]
+        return [*modes, _agreement(f"trl/grpo-transformers@{version}", filters)]
 
-    rows = [[f"`{key}`", *(cell(version, key) for version in versions)] for key in values]
-    return table(["Field", "PR 5418", *versions[1:]], rows)
+    return _by_release(["Colocated vLLM", "vLLM server", "transformers"], cells, "0.18.0..")
+
+
+@part
+def trl_guards() -> str:
+    def cells(version: str) -> list[str]:
+        configs: list[Config] = [
+            {"top_p": 0.9},
+            {"repetition_penalty": 1.1},
+            {Release(version).regex_fields[-1]: "yes|no"},
+        ]
+        return [_agreement(f"trl/grpo-vllm@{version}", config) for config in configs]
+
+    return _by_release(["`top_p: 0.9`", "`repetition_penalty: 1.1`", "A regular expression"], cells, "0.18.0..")
+
+
+@part
+def trl_raw_logprobs() -> str:
+    def cells(version: str) -> list[str]:
+        runs = [trace(f"trl/grpo-vllm@{version}", {"temperature": 0.6, "vllm_mode": m}) for m in ("colocate", "server")]
+        return ["not read" if not run.weighted else "processed" if run.on_policy else "**raw**" for run in runs]
+
+    return _by_release(["Colocated vLLM", "vLLM server"], cells, "0.18.0..")
 
 
 @part
 def grpo_paths() -> str:
-    paths = ("grpo-transformers", "grpo-continuous-batching", "grpo-vllm")
-    cases = [("top_k", 0), ("top_k", -1), ("top_k", None), ("top_p", 0.9), ("repetition_penalty", 1.1)]
-    rows = [[f"`{k}={v}`", *(outcome(f"trl/{p}", {k: v}).removeprefix(f"{k} ") for p in paths)] for k, v in cases]
-    return table(["Value", "`generate()`", "Continuous batching", "vLLM"], rows)
+    def cells(version: str) -> list[str]:
+        paths = ("grpo-transformers", "grpo-vllm")
+        found = [
+            _applied(f"trl/{path}@{version}", {"temperature": 1.0, "top_k": k}) for k in (0, None) for path in paths
+        ]
+        return [cell.removeprefix("top_k ") for cell in found]
+
+    header = [f"`{value}`, {engine}" for value in ("0", "null") for engine in ("transformers", "vLLM")]
+    return _by_release(header, cells, "0.16.0..")
+
+
+@part
+def trl_checkpoint() -> str:
+    checkpoint = {"temperature": 0.6, "top_p": 0.95, "top_k": 20, "min_p": 0.1}
+
+    def cells(version: str) -> list[str]:
+        run = trace(f"trl/grpo-transformers@{version}", {"temperature": 1.0}, generation_config=checkpoint)
+        taken = [f"`{name}`" for name, value in checkpoint.items() if run.applied.parameters.get(name) == value]
+        return [", ".join(taken) or "nothing"]
+
+    return _by_release(["Taken from the checkpoint"], cells)
+
+
+@part
+def async_releases() -> str:
+    configs: list[Config] = [
+        {"top_p": 0.9, "top_k": 50},
+        {"repetition_penalty": 1.1},
+        {"generation_kwargs": {"seed": 1}},
+    ]
+
+    def cells(version: str) -> list[str]:
+        return [_agreement(f"trl/async-grpo@{version}", config) for config in configs]
+
+    return _by_release(
+        ["`top_p: 0.9` with `top_k: 50`", "`repetition_penalty: 1.1`", "`generation_kwargs`"], cells, "1.0.0.."
+    )

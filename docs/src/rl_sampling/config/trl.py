@@ -1,6 +1,8 @@
 """Read a flat TRL config, as `TrlParser` does. Keys that belong to the user's script are left alone."""
 
 import json
+from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +14,46 @@ from rl_sampling.config.launch import Launch
 from rl_sampling.config.settings import FLAG, Key, Settings, checked, text_at
 from rl_sampling.config.strays import Layout
 from rl_sampling.config.tree import plain, put
-from rl_sampling.frameworks.trl import CORRECTION, OFF, Release, defaults
+from rl_sampling.engines.keys import keys_of
+from rl_sampling.frameworks import trl_trainers
+from rl_sampling.frameworks.trl_config import (
+    AS_TEXT,
+    CORRECTION,
+    IN_FILE,
+    MASK,
+    REGEXES,
+    TRAINER,
+    defaults,
+    trainer_of,
+)
+from rl_sampling.frameworks.trl_config import EXTRAS as EXTRAS
+from rl_sampling.frameworks.trl_releases import BATCHING, COLOCATE, LIGER, PAGED, SAMPLING, SERVER, Release
+from rl_sampling.frameworks.trl_trainers import ASYNC, GROUP_KEYS, GRPO, MODELLED, RLOO, Trainer
 from rl_sampling.parameters import PARAMETERS
 
-EXTRAS = "generation_kwargs"
-#: Keys that only GRPOConfig has, and that only AsyncGRPOConfig has.
-GRPO_KEYS = ("use_vllm", "use_transformers_continuous_batching", "use_transformers_paged", "vllm_mode", CORRECTION)
-ASYNC_KEYS = ("max_staleness", "max_inflight_tasks", "weight_sync_steps", "queue_maxsize")
-GENERATION_KEYS = (*PARAMETERS, EXTRAS, *GRPO_KEYS, *ASYNC_KEYS, "num_generations", "max_completion_length")
-LAYOUT = Layout((*PARAMETERS, EXTRAS), foreign=rf"({EXTRAS}|env|model_init_kwargs)\.")
+#: Each switch, with one value of each kind.
+SWITCHES: dict[str, tuple[Any, ...]] = {
+    **dict.fromkeys(("use_vllm", PAGED, BATCHING, *LIGER), FLAG),
+    CORRECTION: (True, False),
+    "vllm_mode": (COLOCATE, SERVER),
+    MASK: (None, 0.5),
+}
+#: At the top level a name as plain as `regex` is likelier the script's own than an attempt at sampling.
+ATTEMPTS = tuple(name for name, parameter in PARAMETERS.items() if parameter.kind is not str)
+#: Keys that no other framework has at the top level.
+TELLING = ("use_vllm", PAGED, BATCHING, "vllm_mode", CORRECTION, MASK, EXTRAS, *REGEXES, *GROUP_KEYS)
+_SPELT = (*SAMPLING, "presence_penalty", "frequency_penalty", "do_sample")
+LAYOUT = Layout(
+    (*_SPELT, EXTRAS, *(f"{EXTRAS}.{name}" for name in _SPELT)),
+    foreign=rf"(env|model_init_kwargs|chat_template_kwargs|{EXTRAS}\.\w+|\w*(judge|reward|teacher)\w*)\.",
+)
 _FLAGS = dict.fromkeys(["yes", "true", "t", "y", "1"], True) | dict.fromkeys(["no", "false", "f", "n", "0"], False)
 
 
 def recognises(own: Tree) -> bool:
-    return any(key in own for key in (*GRPO_KEYS, *ASYNC_KEYS))
+    owners = trl_trainers.own_keys()
+    samples = any(name in own for name in SAMPLING)
+    return any(key in TELLING or (key in owners and (samples or owners[key] in MODELLED)) for key in own)
 
 
 def parents(path: Path, defaults: Leaf) -> list[Path | None]:
@@ -33,64 +61,130 @@ def parents(path: Path, defaults: Leaf) -> list[Path | None]:
 
 
 def fits(settings: Settings, release: Release) -> bool:
-    return True
+    """A release without the field that selects the backend lacks that backend."""
+    return not settings.values.get(BATCHING) or BATCHING in release.batching_fields
 
 
 def read(launch: Launch, release: Release, path: str) -> Settings:
+    tree, as_text = _composed(launch)
+    strays = LAYOUT.strays(tree)
+    if tree and not (launch.entry or strays or recognises(tree) or any(name in tree for name in ATTEMPTS)):
+        return Settings(tree, {}, {})
+    shown = _trainer(launch, tree, path)
+    trainer = shown or Trainer(GRPO)
+    keys = dict(_keys(trainer.name if trainer.name in MODELLED else GRPO, release.version))
+    leaves = {key: _argument(key, _leaf(tree[key]), launch) for key in keys if key in tree and key != EXTRAS}
+    if EXTRAS in tree:
+        for key, leaf in _extras(tree[EXTRAS]):
+            if all(stray.name != key for stray in strays):
+                leaves[key] = leaf
+                keys.setdefault(key, _passed_on(key))
+    if path and "use_vllm" in keys:  # the path that was asked for stands for the switch
+        leaves["use_vllm"] = Leaf(path.endswith("-vllm"))
+
+    in_file = tuple(launch.base) if launch.form != "keywords" else ()
+    origin = _leaf(tree[trainer.key]) if trainer.key else Leaf(None)
+    keys[TRAINER] = Key(trainer.key or "--target")
+    leaves[TRAINER] = origin._replace(source=trainer.name)
+    leaves[AS_TEXT] = Leaf(as_text)
+    leaves[IN_FILE] = Leaf(tuple(key for key in in_file if key not in {each.name for each in launch.overrides}))
+    notes = list(_notes(shown, leaves))
+    return Settings(
+        tree, keys, leaves, strays=strays, model=text_at(tree, "model_name_or_path"), notes=notes, hydra=False
+    )
+
+
+def _composed(launch: Launch) -> tuple[Tree, tuple[str, ...]]:
+    """The config after its overrides, and the keys whose values reach the parser as text."""
+    extras = launch.base.get(EXTRAS)
+    as_text = [EXTRAS] if isinstance(extras, Leaf) and isinstance(extras.value, str) else []
     tree = _with_extras_parsed(launch.base)
     for override in launch.overrides:
         whole = put(tree, override.name, None)  # on TRL's command line a mapping replaces the file's
         tree = _with_extras_parsed(override.apply(whole))
-    path = path or ("async-grpo" if any(key in tree for key in ASYNC_KEYS) else "")
-    keys = _keys(path, release)
-    if tree and not any(key in tree for key in GENERATION_KEYS):
-        return Settings(tree, keys, {})
-    leaves = {"temperature": Leaf(1.0)}  # the default, so that a config of defaults alone is checked
-    leaves |= {key: _argument(key, checked(key, _leaf(tree[key]))) for key in keys if key in tree and key != EXTRAS}
-    notes, extras = [], tree.get(EXTRAS)
-    if isinstance(extras, dict):
-        leaves[EXTRAS] = _leaf(extras)._replace(source={})
-        for key in PARAMETERS:
-            if key in extras:
-                leaves[f"{EXTRAS}.{key}"] = checked(f"{EXTRAS}.{key}", _leaf(extras[key]))
-        if others := [key for key in extras if key not in PARAMETERS]:
-            notes.append(f"Passed on to the engine and not checked: {EXTRAS} {', '.join(others)}.")
-    elif extras is not None:
-        leaves[EXTRAS] = _leaf(extras)
-    model = text_at(tree, "model_name_or_path")
-    return Settings(tree, keys, leaves, path, strays=LAYOUT.strays(tree), model=model, notes=notes, hydra=False)
+        if launch.form == "flags" and not override.prefix and not override.unknown:
+            as_text.append(override.name)
+    return tree, tuple(as_text)
 
 
-def _keys(path: str, release: Release) -> dict[str, Key]:
-    fields = defaults(path, release)
-    keys = {name: Key(name, "training", OFF[name] if name in fields else REMOVE) for name in PARAMETERS}
-    keys |= {f"{EXTRAS}.{name}": Key(f"{EXTRAS}.{name}", "training") for name in PARAMETERS} | {EXTRAS: Key(EXTRAS)}
-    if path != "async-grpo":
-        keys |= {name: Key(name, choices=FLAG) for name in GRPO_KEYS}
-        keys["vllm_mode"] = Key("vllm_mode", choices=("colocate", "server"))
-    return keys
+def _trainer(launch: Launch, tree: Tree, path: str) -> Trainer | None:
+    """The trainer, if anything shows it. A config class is certain, and a script's name says less than a key."""
+    by_entry = trl_trainers.of_entry(launch.entry)
+    by_keys = trl_trainers.of_config(tree.keys(), partial(text_at, tree))
+    if launch.entry.endswith("Config"):
+        by_keys = None if by_entry else Trainer(launch.entry.removesuffix("Config"))
+    shown = by_keys or by_entry
+    if path and (shown is None or shown.name in MODELLED):
+        return Trainer(trainer_of(path))
+    only_grpos = trl_trainers.fields(GRPO) - trl_trainers.fields(RLOO)
+    return shown or (Trainer(GRPO) if only_grpos & tree.keys() else None)
+
+
+def _notes(trainer: Trainer | None, leaves: dict[str, Leaf]) -> Iterator[str]:
+    if trainer and trainer.key and trainer.name not in MODELLED:
+        key = trainer.key
+        yield f"{key} is a key of TRL's {trainer.name} trainer. If it is your script's own, add '~{key}'."
+    asks = any(key in leaves for key in (*SAMPLING, *REGEXES))
+    if trainer is None and asks and "use_vllm" in leaves and leaves["use_vllm"].value:
+        yield "No key names the trainer, so this is read as GRPO. For RLOO, pass --target trl/rloo-vllm."
+
+
+@cache
+def _keys(trainer: str, version: str) -> dict[str, Key]:
+    fields = defaults(trainer, Release.named(version) or Release.newest())
+    keys = {name: Key(name, "training", _off(name, fields)) for name in ATTEMPTS}
+    keys |= {name: Key(name) for name in (EXTRAS, *REGEXES)}
+    switches = trl_trainers.fields(trainer) & SWITCHES.keys() if trainer != ASYNC else ()
+    return keys | {name: Key(name, choices=choices) for name, choices in SWITCHES.items() if name in switches}
+
+
+def _off(name: str, fields: dict[str, Any]) -> Any:
+    """Where top-k's default is not 0, None is the value that is off on every engine of that time."""
+    if name not in fields:
+        return REMOVE
+    return None if name == "top_k" and fields[name] != 0 else PARAMETERS[name].neutral
+
+
+def _extras(entry: Tree | Leaf) -> Iterator[tuple[str, Leaf]]:
+    if isinstance(entry, Leaf):
+        yield EXTRAS, entry
+        return
+    yield EXTRAS, _leaf(entry)._replace(source={})
+    for name, inner in entry.items():
+        yield f"{EXTRAS}.{name}", checked(f"{EXTRAS}.{name}", _leaf(inner))
+
+
+def _passed_on(key: str) -> Key:
+    """A key inside `generation_kwargs`. Any value of a harmless one is as good as another."""
+    name = key.removeprefix(f"{EXTRAS}.")
+    is_harmless = any(name in keys_of(engine).harmless for engine in ("vllm", "transformers"))
+    return Key(key, "training" if name in PARAMETERS else "", choices=(None,) if is_harmless else ())
 
 
 def _leaf(entry: Tree | Leaf) -> Leaf:
     """TRL reads YAML with PyYAML alone, for which 8e-1 is text."""
     if isinstance(entry, dict):
         return next(map(_leaf, entry.values()), Leaf(None))._replace(source=plain(entry))
-    from_file = entry.line and isinstance(entry.value, float) and isinstance(entry.source, yaml.ScalarNode)
+    from_file = entry.line and isinstance(entry.source, yaml.ScalarNode) and isinstance(entry.value, float)
     return entry._replace(source=yaml.safe_load(entry.source.value) if from_file else entry.value)
 
 
-def _argument(key: str, leaf: Leaf) -> Leaf:
-    """argparse gives a field's type to text, and to everything on the command line."""
+def _argument(key: str, leaf: Leaf, launch: Launch) -> Leaf:
+    """argparse gives a field's type to text and to flags. A Python call's values stay as they are."""
     value: Any = leaf.value
-    if isinstance(value, Unknown):
-        return leaf
-    if key in OFF and value is not None and (isinstance(value, str) or not leaf.line):
+    if isinstance(value, Unknown) or launch.form == "keywords":
+        return checked(key, leaf)
+    is_overridden = any(override.name == key for override in launch.overrides)
+    if value is None or (is_overridden and launch.form == "flags" and str(value).lower() == "none"):
+        return leaf._replace(source=None)
+    checked(key, leaf)
+    if key in SAMPLING and (isinstance(value, str) or is_overridden):
         kind = PARAMETERS[key].kind
         try:
             return leaf._replace(source=kind(str(value)))
         except ValueError:
             raise leaf.error(f"{key}: invalid {kind.__name__} value: {str(value)!r}") from None
-    if key in GRPO_KEYS and key != "vllm_mode" and isinstance(value, str):
+    if True in SWITCHES.get(key, ()) and isinstance(value, str):
         if value.lower() not in _FLAGS:
             raise leaf.error(f"{key} is {value!r}; write true or false")
         return leaf._replace(source=_FLAGS[value.lower()])
@@ -99,7 +193,7 @@ def _argument(key: str, leaf: Leaf) -> Leaf:
 
 def _with_extras_parsed(tree: Tree) -> Tree:
     leaf = tree.get(EXTRAS)
-    if not isinstance(leaf, Leaf) or leaf.value is None:
+    if not isinstance(leaf, Leaf) or leaf.value is None or isinstance(leaf.value, Unknown):
         return tree
     try:
         return tree | {EXTRAS: {key: leaf._replace(source=value) for key, value in json.loads(leaf.value).items()}}

@@ -1,88 +1,127 @@
-"""TRL: what its trainers send, what generate() then samples from, and what the trainer scores."""
+"""TRL: what its trainers send, and one step of each, from the config to the logprobs in the loss."""
 
-import asyncio
-import inspect
+import ast
+import math
 from collections.abc import Iterator
 from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
-import torch
+import yaml
+from transformers import TrainingArguments
 
-from . import observe, rounded
+from . import observe, rounded, trl_vllm
 from . import trl_inputs as inputs
-from .placeholders import hand_over, nested, sent_by
-from .tiny_model import LOGITS, PROMPT, PROMPT_IDS
-from .trl_stand_ins import install_vllm
-from .trl_trainers import async_loop, grpo_trainer, home_of
+from .placeholders import nested, sent_by
+from .tiny_model import LOGITS, SCRATCH, checkpoint
+from .trl_trainers import ONE_STEP, class_of, field_names, first_loss, has_path
+from .trl_vllm import Draws
+
+GRAMMARS = ("guided_decoding", "structured_outputs")
+NUDGE = 0.2
+# One path of each trainer.
+TRAINER_PATHS = ("grpo-vllm", "rloo-vllm", "async-grpo")
 
 
 def rows(version: str) -> Iterator[dict]:
-    install_vllm(version)
+    trl_vllm.install()
 
     def row(behaviour: str, call: Any, path: str, **given: Any) -> dict:
         target = {"target": f"trl/{path}@{version}"}
         return observe(behaviour, call.__name__, target | given, partial(call, path, **given))
 
-    for path, behaviours in inputs.REQUESTS.items():
-        for behaviour, configs in behaviours.items():
-            for config in configs:
-                yield row(behaviour, request, path, config=config)
-    for path in ("grpo-transformers", "grpo-continuous-batching"):
-        for config, checkpoint, logits in inputs.APPLIED:
-            given = {"config": config, "generation_config": checkpoint, "logits": logits, "prompt": PROMPT_IDS}
-            yield row("checkpoint-fills-none", applied, path, **given)
-    for path, configs in inputs.SCORED.items():
-        for config in configs:
-            behaviour = "greedy-in-trl" if config.get("temperature") == 0 else "generation-kwargs"
-            yield row(behaviour, scored, path, config=config, logits=LOGITS)
-    for path, configs in inputs.REPLAYS.items():
-        for config in configs:
-            yield row("kept-set-replay", replays, path, config=config)
-    yield row("grpo-paths", fields, "grpo-vllm", name="GRPOConfig")
-    yield row("async-payload", fields, "async-grpo", name="AsyncGRPOConfig")
+    for call, table in ((request, inputs.REQUESTS), (step, inputs.STEPS)):
+        for path, behaviour, given in table:
+            # A field that the release lacks is refused in one way, which the rows of `fields` and `parse` show.
+            if has_path(path) and set(nested(given["config"])) <= field_names(class_of(path, "Config")):
+                yield row(behaviour, call, path, **given)
+    for path in filter(has_path, TRAINER_PATHS):
+        yield row("trl-fields", fields, path)
+        yield row("trl-fields", request, path, config={"topp": 0.9})
+    for file, flags in inputs.PARSED:
+        yield row("trl-fields", parse, "grpo-vllm", file=file, flags=flags)
+    yield row("trl-fields", inherited_fields, "grpo-vllm")
+    yield row("other-trainers", other_trainers, "grpo-vllm")
 
 
-def fields(path: str, name: str) -> list[str]:
-    return sorted(inspect.signature(getattr(home_of(name), name)).parameters)
+def fields(path: str) -> str:
+    """The fields of the path's config class, without those that it inherits."""
+    return " ".join(sorted(field_names(class_of(path, "Config")) - field_names(TrainingArguments)))
+
+
+def inherited_fields(path: str) -> str:
+    return " ".join(sorted(field_names(TrainingArguments)))
 
 
 def request(path: str, config: dict) -> dict:
-    if path == "async-grpo":
-        loop = async_loop(config)
-        one_turn = getattr(loop, "generate_one_turn", None) or loop._generate_one_turn
-        return sent_by(lambda: asyncio.run(one_turn(PROMPT_IDS)))
-
-    def generate(*args: Any, generation_config: Any, **kwargs: Any) -> None:
-        hand_over(**vars(generation_config))
-
-    trainer = grpo_trainer(path, config)
-    trainer.model.generate = trainer.model.generate_batch = generate
-    return sent_by(lambda: trainer._generate([PROMPT]), nested(config).get("generation_kwargs", ()))
+    run = partial(first_loss, path, config, checkpoint(), Draws(stop_at_request=True))
+    sent = sent_by(run, [*nested(config).get("generation_kwargs", ()), *GRAMMARS])
+    return {key: value for key, value in sent.items() if value or key not in GRAMMARS}
 
 
-def applied(path: str, config: dict, generation_config: dict | None, logits: list[float], prompt: list[int]) -> list:
-    """The weights that transformers draws the first token with."""
-    trainer = grpo_trainer(path, config, logits, generation_config)
-    with patch("torch.multinomial", wraps=torch.multinomial) as draw:
-        trainer._generate([trainer.processing_class.decode(prompt)])
-    return rounded(draw.call_args.args[0][0])
+def step(path: str, config: dict, generation_config: dict | None = None, logits: list[float] = LOGITS) -> dict:
+    """The first token's probabilities as sampled, as reported if the loss reads them, and as scored where drawn."""
+    folder, draws = checkpoint(logits, generation_config), Draws()
+    loss = first_loss(path, config, folder, draws)
+    scored = {token: math.exp(logprob) for token, logprob in sorted(loss.logprobs.items())}
+    if math.isnan(loss.value):
+        return {"loss": "nan"}
+    # Greedy `generate()` draws nothing.
+    sampled = [token in scored for token in range(len(logits))] if draws.sampled is None else draws.sampled
+    weighted = draws.reported is not None and not math.isclose(
+        loss.value, first_loss(path, config, folder, Draws(nudge=NUDGE)).value, abs_tol=1e-6
+    )
+    return {
+        "sampled": rounded(sampled),
+        "reported": rounded(draws.reported) if weighted else None,
+        "scored": dict(zip(scored, rounded(scored.values()), strict=True)),
+    }
 
 
-def scored(path: str, config: dict, logits: list[float]) -> list[float]:
-    """The trainer's probability for each token of the vocabulary as a one-token completion."""
-    trainer = grpo_trainer(path, config, logits)
-    sequences = torch.tensor([[*PROMPT_IDS, token] for token in range(len(logits))])
-    with torch.no_grad():
-        logprobs, *_ = trainer._get_per_token_logps_and_entropies(
-            trainer.model, sequences, torch.ones_like(sequences), logits_to_keep=1
-        )
-    return rounded(logprobs.exp().flatten())
+def parse(path: str, file: dict, flags: list[str]) -> dict:
+    """The values that `TrlParser` makes of a YAML file and flags, or its refusal."""
+    from trl import TrlParser
+
+    name = Path(SCRATCH.name, "run.yaml")
+    name.write_text(yaml.safe_dump(ONE_STEP | file), encoding="utf-8")
+    parser = TrlParser(class_of(path, "Config"))
+    parser.error = _refuse
+    try:
+        (args,) = parser.parse_args_and_config(["--config", str(name), *flags])
+    except ValueError as error:  # its words, without the list of arguments that follows them
+        return {"refused": str(error).partition(": [")[0].replace("`", "")}
+    written = [*file, *(flag.removeprefix("--") for flag in flags[::2])]
+    return {key: getattr(args, key) for key in written if hasattr(args, key)}
 
 
-def replays(path: str, config: dict) -> bool:
-    """Whether the trainer will ask vLLM for each token's kept set. Releases without the feature lack the flags."""
-    if path == "async-grpo":
-        return getattr(async_loop(config), "sampling_replay", False)
-    generation = getattr(grpo_trainer(path, config), "vllm_generation", None)
-    return getattr(generation, "return_sampling_mask", False)
+def _refuse(message: str) -> None:
+    raise ValueError(message)
+
+
+def other_trainers(path: str) -> dict[str, str]:
+    """Each other config class that has a temperature, with its fields that `GRPOConfig` lacks.
+
+    The classes are read and not imported, because some need more packages.
+    """
+    classes = {node.name: node for node in _config_classes()}
+
+    def own(name: str) -> set[str]:
+        return {each.target.id for each in classes[name].body if isinstance(each, ast.AnnAssign)}
+
+    def samples(name: str) -> bool:
+        bases = [ast.unparse(base).removeprefix("_") for base in classes[name].bases]
+        return "temperature" in own(name) or any(samples(base) for base in bases if base in classes and base != name)
+
+    modelled = [class_of(each, "Config").__name__ for each in TRAINER_PATHS if has_path(each)]
+    common = field_names(class_of(path, "Config"))
+    return {name: " ".join(sorted(own(name) - common)) for name in classes if name not in modelled and samples(name)}
+
+
+def _config_classes() -> Iterator[ast.ClassDef]:
+    """A class that has moved to `experimental` comes last, so that it replaces the shell that it left behind."""
+    root = Path(find_spec("trl").origin).parent
+    for pattern in ("trainer/utils.py", "trainer/*_config.py", "experimental/*/*_config.py"):
+        for file in sorted(root.glob(pattern)):
+            nodes = ast.parse(file.read_text(encoding="utf-8")).body
+            yield from (node for node in nodes if isinstance(node, ast.ClassDef) and node.name.endswith("Config"))

@@ -1,24 +1,85 @@
 """How the adapters answer TRL's recorded calls."""
 
-from rl_sampling import request, trace
-from rl_sampling.frameworks import Target, trl
-from rl_sampling.frameworks.fields import fields
-from rl_sampling.values import Params
+import math
+
+import yaml
+
+from rl_sampling import Distribution, request, trace
+from rl_sampling.check.judgement import Case, judge
+from rl_sampling.config.document import parse as parse_yaml
+from rl_sampling.config.launch import Launch
+from rl_sampling.config.overrides import Override
+from rl_sampling.constraints import AllowedTokens, Grammar
+from rl_sampling.frameworks import Target, trl_config, trl_trainers
+
+# As in the probe, whose modules need torch.
+LOGITS, PROMPT, GRAMMAR = [2.0, 1.5, 1.0, 0.0, -0.5, -2.0], [1], [0, 1, 3]
 
 
-def applied(target, config, generation_config, logits, prompt):
-    return trace(target, config, generation_config=generation_config, validation=True).applied(logits, prompt)
+def step(target, config, generation_config=None, logits=LOGITS):
+    run = trace(target, config, generation_config=generation_config)
+    stages = {"sampled": run.applied, "reported": run.reported if run.weighted else None, "scored": run.scored}
+    return {stage: each and _with_the_probes_grammar(each)(logits, PROMPT) for stage, each in stages.items()}
 
 
-def replays(target, config):
-    request(target, config)
-    parsed = Target.parse(target)
-    return trl.replays(parsed.path, parsed.release, Params("trl", trl.DEFAULTS | config))
+def _with_the_probes_grammar(distribution):
+    allowed = AllowedTokens.of("allowed_token_ids", GRAMMAR)
+    return Distribution(*(allowed if isinstance(each, Grammar) else each for each in distribution.steps))
+
+
+def _same_step(got, row):
+    want = row["result"]
+    if "loss" in want or (got["reported"] is None) != (want["reported"] is None):
+        return False
+    pairs = [
+        *zip(got["sampled"], want["sampled"], strict=True),
+        *zip(got["reported"] or (), want["reported"] or (), strict=True),
+        *((got["scored"][int(token)], probability) for token, probability in want["scored"].items()),
+    ]
+    return bool(want["scored"]) and all(math.isclose(a, b, abs_tol=5e-6) and bool(a) == bool(b) for a, b in pairs)
+
+
+def parse(target, file, flags):
+    """The judgement of a launch with this YAML file and these flags."""
+    base = parse_yaml(yaml.safe_dump({"num_generations": 8, **file}).encode(), "run.yaml")
+    names = [flag.removeprefix("--") for flag in flags[::2]]
+    overrides = tuple(Override("", name, text) for name, text in zip(names, flags[1::2], strict=True))
+    launch = Launch("trl", "run.yaml", base=base, overrides=overrides, form="flags")
+    return judge(Case(launch, Target.parse(target)._replace(path="")))
+
+
+def _same_parse(judgement, row):
+    want, failures = row["result"], [each.message for each in judgement.findings if each.verdict == "fails"]
+    if "refused" in want:
+        return any(want["refused"] in message for message in failures)
+    written = judgement.training.written if judgement.training else {}
+    dropped = row["input"]["file"].keys() - want.keys()
+    is_ignored = any(each.verdict == "ignored" for each in judgement.findings)
+    return not failures and want.items() <= written.items() and is_ignored == bool(dropped)
+
+
+def _same_fields(target, row):
+    """Every field is known, and the dated ones are exactly the release's."""
+    trainer, names = trl_config.trainer_of(target.path), set(row["result"].split())
+    dated = trl_config.defaults(trainer, target.release).keys()
+    return names <= trl_trainers.fields(trainer) and names & set(trl_config.DATED) == dated
+
+
+def _tells_the_others_apart(target, row):
+    """A config with all of another trainer's own fields is not GRPO's, and neither is that trainer's class."""
+    by_class = [trl_trainers.of_entry(name) for name in row["result"] if name != "OnPolicyConfig"]
+    by_keys = [trl_trainers.of_config(keys.split(), str) for keys in row["result"].values() if keys]
+    return all(trainer and trainer.name != "GRPO" for trainer in [*by_class, *by_keys])
 
 
 CALLS = {
-    "fields": lambda target, name: sorted(fields(name, Target.parse(target).version)),
-    "scored": lambda target, config, logits: trace(target, config).scored(logits),
-    **{call.__name__: call for call in (request, applied, replays)},
+    **dict.fromkeys(["fields", "inherited_fields", "other_trainers"], lambda target: Target.parse(target)),
+    **{call.__name__: call for call in (request, step, parse)},
 }
-AGREES = {}
+AGREES = {
+    "step": _same_step,
+    "parse": _same_parse,
+    "fields": _same_fields,
+    "inherited_fields": lambda target, row: set(row["result"].split()) <= trl_trainers.fields("GRPO"),
+    "other_trainers": _tells_the_others_apart,
+}
