@@ -21,6 +21,7 @@ def docs(session: nox.Session) -> None:
     _install(session, "docs")
     if "--update" in session.posargs:
         session.run("python", "docs/_ext/generated.py")
+        session.run("python", "docs/_ext/explorer_data.py")
     session.run("pytest", "-q", "--ignore=docs/tests")
     session.run(*SPHINX, "docs/_build/html")
     session.log("The site is in docs/_build/html/index.html")

@@ -12,8 +12,8 @@ from rl_sampling.config.folders import kind_of
 from rl_sampling.config.inheritance import Files
 from rl_sampling.config.launch import Launch
 from rl_sampling.config.overrides import Override
+from rl_sampling.config.strays import TELLING
 from rl_sampling.errors import Unreadable
-from rl_sampling.parameters import PARAMETERS
 
 #: Each has `recognises`, `parents`, `read` and `fits`.
 #: NeMo-RL's is last, since any file with YAML parents looks like its own.
@@ -88,7 +88,7 @@ def launch_of(files: Files, path: Path | None, overrides: Sequence[Override], as
     if asked and shown and shown != asked:
         raise Unreadable(path or "--target", f"this is a {shown} config, but --target names {asked}")
     framework = asked or shown
-    if not framework and (not path or any(key in own for key in (*PARAMETERS, trl.EXTRAS, "num_generations"))):
+    if not framework and (not path or any(key in own for key in (*TELLING, trl.EXTRAS, "num_generations"))):
         raise Unreadable(path or "no file was given", ASK)
     if path is None:
         if framework == "nemo-rl":

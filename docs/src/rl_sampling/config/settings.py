@@ -90,13 +90,14 @@ def compose(
     refused = []
     for override in overrides:
         meant = layout.meant(override.name)
+        about_sampling = bool(meant) or any(map(layout.meant, override.names))
         # Of a partial tree only the sampling keys are known, so the others cannot be held to Hydra's rules.
-        if (meant or layout.whole) and (refusal := override.refusal(tree)):
+        if (about_sampling or layout.whole) and (refusal := override.refusal(tree)):
             message, instead = refusal
             if meant and meant != override.name:
                 instead = override._replace(name=meant)
-            refused.append(Refusal(override, message, instead, bool(meant), section(override)))
-            if meant:
+            refused.append(Refusal(override, message, instead, about_sampling, section(override)))
+            if about_sampling:
                 continue
         tree = override.apply(tree)
     return tree, refused

@@ -21,6 +21,10 @@ SHORT = 8
 ALIKE = 0.8
 #: Sections whose temperature is a judge model's, or a distillation loss's.
 NOT_THE_SAMPLERS = ("env", "loss_fn")
+#: Parameters whose names other things have too, so that one in another section is no attempt at sampling.
+ORDINARY = frozenset(["regex", "json_schema", "ebnf", "min_tokens"])
+#: The keys that show a file to be about sampling.
+TELLING = frozenset(PARAMETERS) - ORDINARY
 
 
 class Stray(NamedTuple):
@@ -71,7 +75,7 @@ class Layout:
 
     @cached_property
     def _words(self) -> frozenset[str]:
-        return frozenset(name.rpartition(".")[2] for name in self.names)
+        return frozenset(name.rpartition(".")[2] for name in self.names) - ORDINARY
 
 
 def _validating(name: str) -> bool:
@@ -106,7 +110,7 @@ def _likeness(typed: str, word: str) -> float:
 def sampling_values(tree: Tree, prefix: str = "") -> Iterator[tuple[str, Leaf]]:
     """The keys that are named as sampling parameters, wherever they stand."""
     for key, entry in tree.items():
-        if key in PARAMETERS and isinstance(entry, Leaf):
+        if key in TELLING and isinstance(entry, Leaf):
             yield prefix + key, entry
         elif isinstance(entry, dict) and key not in NOT_THE_SAMPLERS:
             yield from sampling_values(entry, f"{prefix}{key}.")
