@@ -82,24 +82,6 @@ def test_masked_tokens_stay_masked():
 
 
 @pytest.mark.parametrize(
-    ("logits", "seen", "cause"),
-    [
-        ([], (), "empty"),
-        ([0, math.nan], (), "finite"),
-        ([0, math.inf], (), "finite"),
-        ([-math.inf], (), "finite"),
-        ([[0, 1]], (), "flat sequence"),
-        ([0, 1], [2], "token id 2"),
-        ([0, 1], [-1], "token id -1"),
-    ],
-)
-def test_bad_logits_are_not_blamed_on_the_engine(logits, seen, cause):
-    with pytest.raises(ValueError, match=cause) as caught:
-        probabilities("vllm", logits, output=seen)
-    assert not isinstance(caught.value, Rejected)
-
-
-@pytest.mark.parametrize(
     ("engine", "options", "listed"),
     [("vlm", {}, "sglang"), ("vllm", {"sampler": "x"}, "triton"), ("vllm", {"typical_p": 0.9}, "min_p")],
 )

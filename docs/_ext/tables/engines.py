@@ -1,84 +1,144 @@
 """The tables of the engines page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
-from citations import cite
-from rl_sampling import Rejected, engines
+from citations import mark
+from rl_sampling import Rejected, Unsupported, engines, trace
 from rl_sampling.evidence import SYSTEMS
 from rl_sampling.filters import Penalty
-from rl_sampling.frameworks import FRAMEWORKS, nemo_rl, trl, trl_config, verl
-from rl_sampling.frameworks.trl_releases import SAMPLING
-from rl_sampling.parameters import PARAMETERS, neutral
-from rl_sampling.values import Config, spell
-from tables.parts import RECIPE, effect, marked, outcome, part, table
+from rl_sampling.frameworks import FRAMEWORKS
+from rl_sampling.releases import label
+from rl_sampling.values import Config, pick, spell
+from tables.parts import RECIPE, effect, part, table
+
+EDGES = {
+    "temperature": (-1.0, 0.0, 0.001, 2.5),
+    "top_k": (None, -2, -1, 0, 1),
+    "top_p": (None, 0.0, 1.5),
+    "min_p": (0.1,),
+    "repetition_penalty": (1.1, 2.5),
+    "presence_penalty": (1.5, 2.5),
+}
+EVERYTHING = RECIPE | {"min_p": 0.1, "repetition_penalty": 1.1}
 
 
-def _engine_outcome(engine: str, params: Config) -> str:
-    if engine == "transformers":
-        params = {"top_k": 0} | dict(params)
-    try:  # TRT-LLM is greedy unless given a value
-        return effect(engines.applied(engine, {"temperature": 1.0} | dict(params)))
-    except Rejected:
-        return "**raises**"
+def _edges(columns: Mapping[str, tuple[str, str | None]]) -> str:
+    """Each edge value on the engine and sampler of each column."""
+
+    def cell(engine: str, sampler: str | None, key: str, value: Any) -> str:
+        # TRT-LLM is greedy unless given a value, and transformers has a top-k of its own.
+        params = {"temperature": 1.0} | ({"top_k": 0} if engine == "transformers" else {}) | {key: value}
+        try:
+            return effect(engines.applied(engine, params, sampler)).removeprefix(f"{key} ")
+        except Rejected:
+            return "**raises**"
+
+    cases = [(key, value) for key, values in EDGES.items() for value in values]
+    rows = [[f"`{key}={value}`", *(cell(*column, key, value) for column in columns.values())] for key, value in cases]
+    return table(["Value", *columns], rows)
 
 
-def _per_engine(*cases: tuple[str, Any]) -> str:
-    def cell(engine: str, key: str, value: Any) -> str:
-        return _engine_outcome(engine, {key: value}).removeprefix(f"{key} ")
-
-    rows = [[f"`{key}={value}`", *(cell(engine, key, value) for engine in engines.ENGINES)] for key, value in cases]
-    return table(["Value", *(marked(engine) for engine in engines.ENGINES)], rows)
+def _cited(engine: str, source: str, detail: str = "") -> str:
+    return SYSTEMS[engine].name + (detail and f", {detail}") + mark(f"{engine}.{source}")
 
 
 @part
 def engine_ranges() -> str:
-    temperatures = [("temperature", t) for t in (-1.0, 0.0, 0.001, 2.5)]
-    cuts = [("top_k", k) for k in (None, -2, -1, 0, 1)] + [("top_p", p) for p in (None, 0.0, 1.5)]
-    return _per_engine(*temperatures, *cuts, ("min_p", 0.1), *(("repetition_penalty", r) for r in (1.1, 2.5)))
+    return _edges({_cited(engine, "ranges"): (engine, None) for engine in ("vllm", "sglang", "transformers")})
+
+
+@part
+def nvidia_engine_ranges() -> str:
+    return _edges(
+        {
+            _cited("trtllm", "ranges") + mark("trtllm.executor"): ("trtllm", None),
+            _cited("megatron", "flashinfer", "FlashInfer"): ("megatron", "flashinfer"),
+            _cited("megatron", "ranges", "torch"): ("megatron", "torch"),
+        }
+    )
 
 
 @part
 def engine_order() -> str:
     def row(engine: str) -> list[str]:
-        given = RECIPE if engine == "megatron" else RECIPE | {"min_p": 0.1, "repetition_penalty": 1.1}
-        d = engines.applied(engine, given, "torch" if engine == "sglang" else None)
-        covers = [step.covers_prompt for step in d.steps if isinstance(step, Penalty)]
-        penalty = "not applied" if not covers else "prompt and output" if covers[0] else "output only"
-        order = ", ".join(key.removeprefix("repetition_") for key in d.parameters)
+        given = pick(EVERYTHING, *engines.ENGINES[engine].DEFAULTS)
+        applied = engines.applied(engine, given, "torch" if engine == "sglang" else None)
+        covers = [step.covers_prompt for step in applied.steps if isinstance(step, Penalty)]
         return [
-            SYSTEMS[engine].name,
-            order,
-            penalty,
-            cite("megatron.flashinfer" if engine == "megatron" else f"{engine}.order"),
+            _cited(engine, "flashinfer" if engine == "megatron" else "order"),
+            ", ".join(key.removeprefix("repetition_").replace("_", "-") for key in applied.parameters),
+            "not applied" if not covers else "prompt and output" if covers[0] else "output only",
         ]
 
-    return table(["Engine", "Order", "Penalty covers", "Source"], map(row, engines.ENGINES))
+    return table(["Engine", "Order", "The repetition penalty covers"], map(row, engines.ENGINES))
+
+
+@part
+def engine_logprobs() -> str:
+    def row(engine: str, mode: str | None, source: str, detail: str) -> list[str]:
+        applied = engines.applied(engine, pick(EVERYTHING, *engines.ENGINES[engine].DEFAULTS))
+        reported = engines.reported(engine, applied, mode)
+        assert reported is not None
+        cells = [
+            "yes" if key in reported.parameters else "no" if key in applied.parameters else "not applied"
+            for key in ("repetition_penalty", "temperature", "top_p")
+        ]
+        return [_cited(engine, source, detail), *cells]
+
+    rows = [
+        row("vllm", None, "logprobs", "by default"),
+        row("vllm", "processed_logprobs", "logprobs", "`processed_logprobs`"),
+        row("sglang", None, "logprobs", "by default"),
+        row("sglang", "original", "logprobs", "original logprobs"),
+        row("trtllm", None, "raw", "by default"),
+        row("megatron", None, "logprobs", "by default"),
+        row("megatron", "processed_logprobs", "logprobs", "`processed_logprobs`"),
+    ]
+    return table(["Engine and mode", "Penalties", "Temperature", "Filters"], rows)
+
+
+@part
+def engine_releases() -> str:
+    def rows(engine: str) -> Iterator[list[str]]:
+        releases = engines.ENGINES[engine].Release
+        for name, feature in releases.features().items():
+            having = [version for version in releases.VERSIONS if getattr(releases(version), name)]
+            after = releases.VERSIONS[releases.VERSIONS.index(having[-1]) + 1 :]
+            span = f"from {having[0]}" + (f", before {after[0]}" if after else "")
+            yield [f"{SYSTEMS[engine].name} {span}", f"{feature.about}.{mark(feature.source)}"]
+
+    return table(["Releases", "What sets them apart"], [row for e in engines.ENGINES for row in rows(e)])
+
+
+def _sampled(target: str, config: Config) -> str:
+    """What training samples from, with a checkpoint that has a top-k of its own. Nothing, if it does not run."""
+    with suppress(Rejected, Unsupported):
+        return effect(trace(target, config, generation_config={"top_k": 20}).applied)
+    return ""
+
+
+def _spellings(framework: str, release: Any) -> tuple[str, str]:
+    """The values for no top-k, and for greedy training, that work on each path of a release that takes a top-k."""
+    targets = [f"{framework}/{path}@{release}" for path in FRAMEWORKS[framework].paths(release)]
+    taking = [target for target in targets if "top_k 10000" in _sampled(target, {"top_k": 10_000})]
+
+    def works(config: Config, outcome: str) -> bool:
+        sampled = [_sampled(target, config) for target in taking or targets]
+        return all(each == "greedy" if outcome == "greedy" else each and "top_k" not in each for each in sampled)
+
+    off = [f"`{spell(k)}`" for k in (None, -1, 0) if works({"top_k": k}, "off")]
+    greedy = [f"`{key}: {value}`" for key, value in [("top_k", 1), ("temperature", 0)] if works({key: value}, "greedy")]
+    return " or ".join(off) or "none" if taking else "not a setting", " or ".join(greedy) or "none"
 
 
 @part
 def spellings() -> str:
-    def safe(framework: str, key: str, values: Sequence[Any], wanted: str) -> list[str]:
-        """The values that have this effect on every path that takes the key, whatever the checkpoint says."""
-        paths = [path for path in FRAMEWORKS[framework].PATHS if wanted == "off" or not path.endswith("-http")]
-        if framework == "trl":
-            paths = [
-                path for path in paths if key in trl_config.defaults(trl_config.trainer_of(path), trl.Release.newest())
-            ]
-        outcomes = {v: {outcome(f"{framework}/{path}", {key: v}, {key: 0.5}) for path in paths} for v in values}
-        return [spell(value) for value in values if outcomes[value] == {wanted}]
-
-    def off(framework: str, key: str) -> str:
-        defaults: dict[str, Config] = {"nemo-rl": nemo_rl.DEFAULTS, "trl": neutral(*SAMPLING), "verl": verl.HYDRA}
-        if key not in defaults[framework]:
-            return "leave out"
-        values = [None, -1, 0] if key == "top_k" else [None, PARAMETERS[key].neutral]
-        return ", ".join(f"`{value}`" for value in safe(framework, key, values, "off"))
-
-    def greedy(framework: str) -> str:
-        trials = [("top_k", 1), ("temperature", 0)]
-        return ", ".join(f"`{key}: {value}`" for key, value in trials if safe(framework, key, [value], "greedy"))
-
-    rows = [[f"`{key}` off", *(off(framework, key) for framework in FRAMEWORKS)] for key in SAMPLING]
-    rows.append(["greedy training", *map(greedy, FRAMEWORKS)])
-    return table(["To get", *(SYSTEMS[framework].name for framework in FRAMEWORKS)], rows)
+    rows = []
+    for framework, module in FRAMEWORKS.items():
+        for cells, ranges in groupby(module.Release.ranges(), lambda alike: _spellings(framework, alike[-1])):
+            versions = [release.version for releases in ranges for release in releases]
+            rows.append([f"{SYSTEMS[framework].name} {label(versions)}", *cells])
+    return table(["Releases", "`top_k` off", "Greedy training"], rows)

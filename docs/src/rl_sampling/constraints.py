@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from operator import index
 from typing import Any, Self
 
 from rl_sampling.errors import Unsupported
@@ -27,7 +28,12 @@ class Constraint(Step):
 
     def __call__(self, logits: Logits, prompt: Ids, output: Ids) -> list[float]:
         shifted = list(logits)
-        for token, shift in self.shifts(json.loads(self.value), [*prompt, *output], len(logits)):
+        try:
+            shifts = self.shifts(json.loads(self.value), [*prompt, *output], len(logits))
+            pairs = [(index(token), float(shift)) for token, shift in shifts]
+        except (TypeError, LookupError, AttributeError):
+            raise ValueError(f"{self.key} cannot be {self.value}: it has the wrong form") from None
+        for token, shift in pairs:
             if not 0 <= token < len(logits):
                 raise ValueError(f"{self.key} names token {token}, outside the vocabulary of {len(logits)} logits")
             shifted[token] += shift

@@ -40,7 +40,8 @@ class Keys:
                 raise Unsupported(message, key, "other-keys")
 
     def _is_idle(self, key: str, value: Any) -> bool:
-        return key in self.unmodelled and value in (None, self.unmodelled[key])
+        idle = self.unmodelled.get(key)
+        return idle is not None and (value is idle or value is None or (idle is not False and value == idle))
 
 
 @cache

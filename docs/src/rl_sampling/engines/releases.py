@@ -57,13 +57,15 @@ class VLLM(EngineRelease):
     )
     PIN = "0.25.1"
 
-    v1 = has("0.8.0..", "vllm.v0", "The V1 engine is the default: logprobs are raw, and min-p comes before top-k")
+    v1 = has(
+        "0.8.0..",
+        "vllm.v0",
+        "V1 is the default engine, with raw logprobs and min-p first; V0 has processed ones and min-p last",
+    )
     inherits = has("0.8.0..", "vllm.inherits", "The server fills omitted fields from the checkpoint")
     takes_any_penalty = has("0.8.4..", "vllm.penalty-cap", "A repetition penalty above 2 is accepted")
-    takes_top_k_zero = has("0.9.0..", "vllm.top-k-zero", "`top_k=0` is off, and no longer raises")
-    has_modes = has(
-        "0.10.0..", "vllm.first-modes", "`logprobs_mode` exists, but its processed logprobs stop before temperature"
-    )
+    takes_top_k_zero = has("0.9.0..", "vllm.top-k-zero", "`top_k=0` is off; before, it raises")
+    has_modes = has("0.10.0..", "vllm.first-modes", "`logprobs_mode` exists")
     processes_fully = has("0.10.2..", "vllm.whole-modes", "Processed logprobs include temperature and the filters")
     has_structured_outputs = has("0.11.0..", "vllm.structured-outputs", "`structured_outputs` exists")
     lacks_guided_decoding = has("0.12.0..", "vllm.guided-decoding", "`guided_decoding` is gone")
@@ -79,13 +81,13 @@ class SGLang(EngineRelease):
     VERSIONS = ("0.4.4", "0.4.7", "0.4.8", "0.5.2", "0.5.4", "0.5.10", "0.5.11", "0.5.12")
     PIN = "0.5.12.post1"
 
-    reports_unfiltered = has("0.4.7..", "sglang.top-p-logprobs", "Logprobs no longer include top-p")
+    reports_unfiltered = has("0.4.7..", "sglang.top-p-logprobs", "Logprobs leave out top-p; before, they include it")
     has_logit_bias = has("0.4.8..", "sglang.logit-bias", "`logit_bias` exists")
-    has_original_mode = has("0.5.2..", "sglang.original", "`SGLANG_RETURN_ORIGINAL_LOGPROB` exists")
+    has_original_mode = has("0.5.2..", "sglang.original", "Logprobs can be had from before temperature")
     inherits = has("0.5.4..", "sglang.inherits", "The chat endpoint fills omitted fields from the checkpoint")
-    inherits_top_k_50 = has("0.5.4", "sglang.inherits", "A checkpoint with no top-k gives it 50, from transformers 4")
-    applies_penalty = has("0.5.10..", "sglang.no-penalty", "The repetition penalty is applied, and no longer ignored")
-    takes_none = has("0.5.11..", "sglang.none", "None is off, and no longer raises")
+    inherits_top_k_50 = has("0.5.4", "sglang.inherits", "Chat gets top-k 50 from a checkpoint that names none")
+    applies_penalty = has("0.5.10..", "sglang.no-penalty", "The repetition penalty is applied; before, it is ignored")
+    takes_none = has("0.5.11..", "sglang.none", "None is off; before, it raises")
     refuses_zero_penalty = has("0.5.12..", "sglang.ranges", "A repetition penalty of 0 raises")
 
 
@@ -101,7 +103,7 @@ class Megatron(EngineRelease):
     UNTIL = "0.20.0"
 
     has_flashinfer = has("0.18.0..", "megatron.first-flashinfer", "The FlashInfer sampler exists")
-    has_modes = has("0.19.0..", "megatron.raw-only", "`logprobs_mode` exists; before it, logprobs are always raw")
+    has_modes = has("0.19.0..", "megatron.raw-only", "`logprobs_mode` exists; before, logprobs are always raw")
 
 
 class Transformers(EngineRelease):
