@@ -29,6 +29,12 @@ def test_numpy_arrays_give_what_lists_give(dtype):
     assert probabilities("vllm", list(logits), prompt=list(ids[:1]), output=tuple(ids[1:]), **params) == expected
 
 
+def test_a_constraint_takes_numpy_ids():
+    ids = np.array([1, 2])
+    assert probabilities("vllm", [0, 0, 0], allowed_token_ids=ids) == [0, 0.5, 0.5]
+    assert probabilities("vllm", [0, 0, 1], logit_bias={ids[1]: np.float32(-1)}) == pytest.approx([1 / 3] * 3)
+
+
 def test_numpy_is_not_imported():
     code = "import sys, rl_sampling; rl_sampling.probabilities('vllm', [0, 1]); sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

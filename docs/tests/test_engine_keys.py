@@ -149,6 +149,6 @@ def test_the_default_version_is_the_one_that_the_site_names(engine):
     [(engine, name, source.at) for engine, name, source in FEATURES if source.evidence == "run"],
 )
 def test_a_feature_that_is_called_run_decides_a_recorded_row(monkeypatch, engine, name, version):
-    table = engines.ENGINES[engine].Release
-    monkeypatch.setattr(table, name, not getattr(table.at(version), name))
+    release = engines.ENGINES[engine].Release.at(version)
+    monkeypatch.setitem(vars(release), name, not getattr(release, name))
     assert any(replay.disagreements(engine, [row]) for row in recording.rows(engine, version))

@@ -2,14 +2,27 @@
 
 import math
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import index
 from typing import Any
 
 
+def unwrapped(value: Any) -> Any:
+    """An array as a list, and one of its numbers as Python's. Anything else stays as it is."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def plain(value: Any) -> Any:
+    """A value with no arrays in it, and with text for keys, as JSON needs."""
+    value = unwrapped(value)
+    if isinstance(value, Mapping):
+        return {str(key): plain(entry) for key, entry in value.items()}
+    return [plain(entry) for entry in value] if isinstance(value, list | tuple) else value
+
+
 def listed(values: Any, name: str) -> Sequence[Any]:
     """A sequence as it is, and an array as a list. Text and mappings can be iterated too, and are refused."""
-    items = values.tolist() if hasattr(values, "tolist") else values
+    items = unwrapped(values)
     if not isinstance(items, Sequence) or isinstance(items, str | bytes | bytearray):
         raise ValueError(f"{name} must be a flat sequence of numbers, not {type(items).__name__}")
     return items

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from operator import index
 from typing import Any, Self
 
+from rl_sampling.arrays import plain
 from rl_sampling.errors import Unsupported
 from rl_sampling.filters import DROPPED, Ids, Logits, Step
 
@@ -24,7 +25,8 @@ class Constraint(Step):
 
     @classmethod
     def of(cls, key: str, value: Any) -> Self:
-        return cls(key, json.dumps(value, default=str) if value else "")
+        value = plain(value)
+        return cls(key, json.dumps(value, default=str, sort_keys=True) if value else "")
 
     def __call__(self, logits: Logits, prompt: Ids, output: Ids) -> list[float]:
         shifted = list(logits)

@@ -40,8 +40,7 @@ class Keys:
                 raise Unsupported(message, key, "other-keys")
 
     def _is_idle(self, key: str, value: Any) -> bool:
-        idle = self.unmodelled.get(key)
-        return idle is not None and (value is idle or value is None or (idle is not False and value == idle))
+        return key in self.unmodelled and value in (None, self.unmodelled[key])
 
 
 @cache

@@ -36,6 +36,7 @@ def applied(p: Params, release: Release, sampler: str, vocabulary: int) -> Distr
     _verify(p, release)
     if not release.applies_penalty:
         p.change("repetition_penalty", 1.0, "older-releases")
+    p.require("repetition_penalty", lambda r: r != 0, "repetition_penalty=0 makes the probabilities NaN")
 
     penalty, k = Penalty(p["repetition_penalty"], covers_prompt=False), int(p["top_k"])
     first = *steps_for(p, *ADDITIVE), penalty, *steps_for(p, *_constraints(release))

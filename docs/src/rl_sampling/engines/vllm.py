@@ -71,7 +71,8 @@ def _verify(p: Params, release: Release) -> None:
         p.require("top_k", lambda k: k != 0 and not k < -1, message, "off-and-greedy-values")
     p.require("top_k", lambda k: isinstance(k, int), "top_k must be an integer, got {0.__class__.__name__}")
     p.require("min_p", lambda x: 0.0 <= x <= 1.0, "min_p must be in [0, 1], got {0}.")
-    p.require("allowed_token_ids", lambda ids: ids != [], "allowed_token_ids is not None and empty!", "constraints")
+    message = "allowed_token_ids is not None and empty!"
+    p.require("allowed_token_ids", lambda ids: ids is None or len(ids), message, "constraints")
     for key in ("temperature", "repetition_penalty"):
         p.require(key, lambda x: not isnan(x), f"{key}={{0}} makes the probabilities NaN")
 
