@@ -31,6 +31,13 @@ class Files:
         self._parents: dict[tuple[Path, Parents], _Config] = {}
         self._lineages: dict[Path, list[Path]] = {}
 
+    def mapping(self, path: Path) -> Tree:
+        """A file's own keys, where it has to be a config."""
+        own = self.own(path)
+        if not isinstance(own, dict):
+            raise own.error("a config must be a mapping of keys to values")
+        return own
+
     def lineage(self, path: Path) -> list[Path]:
         """A file that has been read, then all that it inherits from, the nearest first."""
         return [path, *self._lineages.get(path, [])]
@@ -43,9 +50,7 @@ class Files:
 
     def _config(self, path: Path, parents: Parents, chain: tuple[Path, ...]) -> _Config:
         """`chain` holds the files on the way to this one."""
-        own = self.own(path)
-        if not isinstance(own, dict):
-            raise own.error("a config must be a mapping of keys to values")
+        own = self.mapping(path)
         defaults = own.get("defaults")
         if defaults is None:
             return _Config(own, [])

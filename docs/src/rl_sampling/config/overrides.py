@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rl_sampling.config import hydra_values
 from rl_sampling.config.document import COMMAND_LINE, MAX_DEPTH, MISSING, Leaf, Tree, Unknown, plain
@@ -42,6 +42,10 @@ class Override(NamedTuple):
         return f"~{self.name}" if self.prefix == "~" and not self.text else f"{self.prefix}{self.name}={self.text}"
 
     @property
+    def value(self) -> Any:
+        return plain(_read(self)[0])
+
+    @property
     def names(self) -> list[str]:
         """The dotted names that it sets: its own or, for `a={b:1,c:2}`, `a.b` and `a.c`."""
         return list(_names(self.name, _read(self)[0]))
@@ -55,7 +59,7 @@ class Override(NamedTuple):
         if not _NAME.fullmatch(self.name):
             return f"Error parsing override '{self}': {self.name} is not the name of a key.", None
         try:
-            return self._undeletable(tree, entry) if self.prefix == "~" else self._unsettable(tree, entry)
+            return self._undeletable(tree) if self.prefix == "~" else self._unsettable(tree, entry)
         except Unreadable as error:
             return f"Error merging override {self}: {error}", None
 
@@ -84,11 +88,11 @@ class Override(NamedTuple):
             self.apply(tree)  # raises for a list over a section, or the reverse
         return None
 
-    def _undeletable(self, tree: Tree, entry: Tree | Leaf) -> "tuple[str, Override | None] | None":
+    def _undeletable(self, tree: Tree) -> "tuple[str, Override | None] | None":
         value = _value(tree, self.name)
         if value is None:
             return f"Could not delete from config. '{self.name}' does not exist.", None
-        expected = plain(entry) if self.text else None
+        expected = self.value if self.text else None
         if expected not in (None, value) and not (isinstance(value, Unknown) or isinstance(expected, Unknown)):
             message = f"Could not delete from config. The value of '{self.name}' is {value} and not {expected}."
             return message, self._replace(text="")
