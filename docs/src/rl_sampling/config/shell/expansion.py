@@ -13,6 +13,7 @@ from rl_sampling.config.shell.words import (
     Gap,
     Text,
     Value,
+    array,
     either,
     excerpt,
     fields,
@@ -85,6 +86,10 @@ class Expander:
                 return (Text("", place), *self.source.between(node.start_byte + 1, node.end_byte - 1))
             case "ansi_c_string" if re.fullmatch(r"\$'([^\\]|\\[nt])*'", text := self.source.text(node)):
                 return (Text(text[2:-1].replace(r"\n", "\n").replace(r"\t", "\t"), place),)
+            case "brace_expression" if ends := re.fullmatch(r"\{(0|[1-9]\d?)\.\.([1-9]\d?)\}", self.source.text(node)):
+                first, last = map(int, ends.groups())
+                numbers = range(first, last + 1) if first <= last else range(first, last - 1, -1)
+                return array([(Text(str(number), place),) for number in numbers])
             case "ansi_c_string" | "brace_expression" | "process_substitution":
                 return (self.gap(node),)
             case "simple_expansion":
@@ -124,7 +129,8 @@ class Expander:
                 elif at % 2 and (not quoted or text[1] in escapable):
                     value += [] if text[1] == "\n" else [Text(text[1], piece.place)]
                 elif text:
-                    value.append(Text(text, piece.place))
+                    plain = (Text(text, piece.place),)
+                    value += split(plain) if node.type == "expansion" and not quoted else plain
         return tuple(value)
 
     def _variable(self, name: str, index: str | None, node: Node) -> Value:
@@ -167,8 +173,7 @@ class Expander:
                 return (self.gap(node),)
             if not quoted and rest.startswith("~/"):
                 return (*self._variable("HOME", None, node), *self._span(node, start + 1, end, split, quoted))
-            written = self._span(node, start, end, split, quoted)
-            return written if re.search(r"""["'\\]""", rest) else split(written)
+            return self._span(node, start, end, split, quoted)
 
         if operator[-1:] in ("-", "=", "+", "?"):
             missing = is_empty(value) if operator[0] == ":" or first_gap(value) else not value
@@ -183,8 +188,8 @@ class Expander:
             return chosen
         if not operator and not length:
             return split(value)
-        if name == "@" and operator == ":" and rest.isdigit() and int(rest) and not uncounted(fields(value)):
-            return split(tuple(piece for element in fields(value)[int(rest) - 1 :] for piece in (None, *element))[1:])
+        if "@" in (name, index) and operator == ":" and re.fullmatch("[1-9]", rest) and not uncounted(fields(value)):
+            return split(array(fields(value)[int(rest) - (name == "@") :])[:-1])
         text = known(value) if None not in value and name not in ("@", "*") else None
         edited = None if text is None else str(len(text)) if length else _edited(text, operator, rest)
         if edited is None:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,6 +54,14 @@ class Command(NamedTuple):
     refusal: Place | None
 
 
+class _Function(NamedTuple):
+    source: Source
+    body: Node
+    #: The undecided branch that defines it, and the definition that holds if that is not taken.
+    doubt: Gap | None
+    earlier: "_Function | None"
+
+
 def commands(script: Path, arguments: Sequence[Text], environment: Mapping[str, str]) -> list[Command]:
     shell = _Shell(script, environment)
     try:
@@ -69,7 +78,7 @@ class _Shell(Statements):
         self.words = Expander(Source(()), self.state, self._output)
         self.commands: list[Command] = []
         self._line: int | None = None
-        self._functions: dict[str, tuple[Source, Node] | None] = {}
+        self._functions: dict[str, _Function] = {}
         #: For each function that is being followed, the values that its local variables hide.
         self._hidden: list[Variables] = []
 
@@ -129,8 +138,8 @@ class _Shell(Statements):
 
     def _define(self, node: Node) -> None:
         name = self.words.source.text(field(node, "name"))
-        is_ambiguous = self.state.doubt and name in self._functions
-        self._functions[name] = None if is_ambiguous else (self.words.source, field(node, "body"))
+        earlier = self._functions.get(name)
+        self._functions[name] = _Function(self.words.source, field(node, "body"), self.state.doubt, earlier)
 
     def _assigned_name(self, node: Node) -> str:
         return re.split(r"[=+\[]", self.words.source.text(node), maxsplit=1)[0]
@@ -138,10 +147,12 @@ class _Shell(Statements):
     def _assigned_value(self, node: Node) -> Value:
         old = self.state.get(self._assigned_name(node)) if node.children[1].type == "+=" else ()
         value = node.child_by_field_name("value")
-        if field(node, "name").type == "subscript" or (value and re.match(r"\(\s*\[", self.words.source.text(value))):
+        if field(node, "name").type == "subscript" or (
+            value and re.match(r"\(\s*\[\S*\]=", self.words.source.text(value))
+        ):
             return (self.words.gap(node),)
         if value and value.type == "array":
-            return (*old, *([None] if old else []), *array(self.words.arguments(parts(value))))
+            return (*old, *([None] if old and old[-1] else []), *array(self.words.arguments(parts(value))))
         return (*old, *(self.words.string(value) if value else ())) or (Text("", self.words.source.place(node)),)
 
     def _declare(self, node: Node) -> None:
@@ -155,7 +166,8 @@ class _Shell(Statements):
                 continue
             if is_local:
                 self._hidden[-1].setdefault(name, self.state.get(name))
-            if set(flags) & set("Ailnu"):
+            may_be_exported = keyword == "export" and value is None and self.state.doubt
+            if set(flags) & set("Ailnu") or (may_be_exported and name not in self.state.exported):
                 self.state.set(name, (self.words.gap(node),))
             elif value is not None or is_local or keyword == "unset":
                 self.state.set(name, value or ())
@@ -192,7 +204,7 @@ class _Shell(Statements):
             self._line = unfollowed.place.line
         match name:
             case _ if name in self._functions:
-                return self._function(name, rest, unfollowed)
+                return self._function(self._functions[name], rest)
             case ":" | "true" | "false":
                 return name != "false"
             case "exit" if texts not in ([], ["0"]) and self.state.refuse(unfollowed.place):
@@ -232,14 +244,18 @@ class _Shell(Statements):
                 return True if name in ("echo", "mkdir") else None
         return None
 
-    def _function(self, name: str, arguments: list[Value], unfollowed: Gap) -> Status:
-        if not (function := self._functions[name]):
-            self.state.forget(unfollowed)
+    def _function(self, function: _Function | None, arguments: list[Value]) -> Status:
+        if function is None:
             return None
+        if function.doubt and function.doubt is not self.state.doubt:
+            own, earlier = (
+                partial(self._function, f, arguments) for f in (function._replace(doubt=None), function.earlier)
+            )
+            return self.state.fork(function.doubt, own, earlier)
         with self.state.temporarily(["@"]) as hidden, self.state.landing("return"):
             self._hidden.append(hidden)
             self.state.set("@", array(arguments))
-            status = self._run_in(*function)
+            status = self._run_in(function.source, function.body)
             self._hidden.pop()
             return None if self.state.jumps else status
 

@@ -20,6 +20,7 @@ from rl_sampling.config.shell import paths
 from rl_sampling.config.shell.interpreter import MENTIONING, Command, commands
 from rl_sampling.config.shell.words import HOLE, Text, Word
 from rl_sampling.errors import Unreadable
+from rl_sampling.parameters import PARAMETERS, parameter_of
 
 _RUNNER = re.compile(rf"(.*[/{HOLE}])?(python[\d.]*(\.sh)?|torchrun|accelerate|deepspeed|uv|coverage|{HOLE})")
 _RUNNER_MODULE = re.compile(r"torch\.|accelerate|deepspeed|coverage|debugpy|pdb")
@@ -38,11 +39,24 @@ def launches(files: Files, script: Path, extra: Sequence[Word], asked: str) -> l
         key = command.folder, *(word.text for word in command.words)
         if key not in found and (own := _Program(files, script, command, asked).launches()):
             found[key] = command, own
+        elif found and (note := _cut_off(command)):
+            last = next(reversed(found.values()))[1]
+            last[:] = [replace(launch, notes=(*launch.notes, note)) for launch in last]
     return [
         replace(launch, notes=(*launch.notes, *_notes(command, len(found))))
         for command, own in found.values()
         for launch in own
     ]
+
+
+def _cut_off(command: Command) -> str | None:
+    """A note on sampling settings that stand as a command of their own, after a comment or a missing backslash."""
+    if not command.words or not re.match(r"--\w|[+~]*\w+\.[\w.]+=", command.words[0].text):
+        return None
+    given = arguments.parse(command.words)
+    lost = [each for each in (*given.overrides, *given.flags) if parameter_of(each.name) in PARAMETERS]
+    cause = f"a comment, a blank line or a missing backslash ends it before line {command.words[0].place.line}"
+    return f"{lost[0].name} on line {lost[0].line} is not part of the launch: {cause}." if lost else None
 
 
 def _notes(command: Command, count: int) -> Iterator[str]:

@@ -12,7 +12,9 @@ from rl_sampling.config.shell.words import OUTSIDE, Gap, Place, Text, Value, eit
 from rl_sampling.errors import Unreadable
 
 #: Statements followed and pieces of text expanded, over a script and all that it reads.
-MAX_STEPS = 300_000
+MAX_STEPS = 200_000
+#: A statement takes about as long as this many pieces.
+STATEMENT = 15
 #: So many characters of text, or variables copied, count as one step.
 _A_STEP = 20
 #: Variables that Bash or the scheduler sets only when the script runs.

@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
+from itertools import groupby, takewhile
 
 from tree_sitter import Node
 
 from rl_sampling.config.shell import arithmetic, conditions
 from rl_sampling.config.shell.expansion import Expander
-from rl_sampling.config.shell.state import State, Status
+from rl_sampling.config.shell.state import STATEMENT, State, Status
 from rl_sampling.config.shell.syntax import field, parts
 from rl_sampling.config.shell.words import Gap, Value, fields, known, uncounted
 from rl_sampling.errors import Unreadable
@@ -28,14 +30,16 @@ class Statements(ABC):
     def block(self, nodes: Sequence[Node]) -> Status:
         status: Status = True
         for node in nodes:
-            status = self.run(node)
+            in_background = node.next_sibling and node.next_sibling.type == "&"
+            with self.state.subshell() if in_background else nullcontext():
+                status = self.run(node)
         return status
 
     def run(self, node: Node, trailing: Sequence[Node] = ()) -> Status:
         """Follow one statement. `trailing` holds the arguments that stand after a redirection."""
         if not self.state.reached:
             return None
-        self.state.spend(1)
+        self.state.spend(STATEMENT)
         if node.type == "test_command":
             return conditions.test(self.words, node)
         self._require_syntax(node)
@@ -75,9 +79,14 @@ class Statements(ABC):
 
     def _require_syntax(self, node: Node) -> None:
         """Refuse a broken statement. An error deeper inside a word only makes that word unknown."""
-        for part in (node, *node.children) if node.has_error else ():
+        if not node.has_error:
+            return
+        last = node
+        while last.children:
+            last = last.children[-1]
+        for part in (node, *node.children, last):
             if part.is_error or part.is_missing:
-                file, line = self.words.source.place(part)
+                file, line = self.words.source.place(part if part.is_error else part.parent or node)
                 raise Unreadable(file, "cannot be parsed as Bash from here on; is a quote or a block left open?", line)
 
     def _branch(self, answer: Status, test: Node, yes: Callable[[], Status], no: Callable[[], Status]) -> Status:
@@ -108,7 +117,8 @@ class Statements(ABC):
 
     def _case(self, node: Node, text: str | None, items: list[Node]) -> Status:
         for at, item in enumerate(items):
-            patterns = item.children_by_field_name("value")
+            head = takewhile(lambda child: child.type != ")", item.children)
+            patterns = [list(nodes) for is_part, nodes in groupby(head, lambda child: child.is_named) if is_part]
             answer = conditions.any_of(conditions.matches(self.words, text, pattern) for pattern in patterns)
             if answer is not False:
                 others = partial(self._case, node, text, items[at + 1 :])

@@ -2,7 +2,9 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cache
+from itertools import groupby
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -27,7 +29,7 @@ class Source:
     """A script: a file, or a string that is handed to `eval` or `bash -c` and may have gaps."""
 
     def __init__(self, code: Value) -> None:
-        self._pieces = [piece or Text(" ", OUTSIDE) for piece in code] or [Text("", OUTSIDE)]
+        self._pieces = list(_joined(code)) or [Text("", OUTSIDE)]
         self._starts: list[int] = []
         data = bytearray()
         for piece in self._pieces:
@@ -65,6 +67,13 @@ def parts(node: Node) -> list[Node]:
 def field(node: Node, name: str) -> Node:
     """A part that the grammar requires. Where a syntax error left it out, the error stands in for it."""
     return node.child_by_field_name(name) or node.children[-1]
+
+
+def _joined(code: Value) -> Iterator[Text | Gap]:
+    """Text from one line as one piece, since an escape may have parted a `$` from its name."""
+    pieces = (piece or Text(" ", OUTSIDE) for piece in code)
+    for origin, run in groupby(pieces, lambda piece: piece if isinstance(piece, Gap) else piece.place):
+        yield from run if isinstance(origin, Gap) else [Text(spelled(tuple(run)), origin)]
 
 
 def _masked(data: bytes) -> bytes:
