@@ -42,7 +42,8 @@ def places(result):
         '"$(which python)" -m verl.trainer.main_ppo',
         "$UNSET_PYTHON -m verl.trainer.main_ppo",
         "exec python verl/trainer/main_ppo.py",
-        'source ~/.bashrc; eval "$(conda shell.bash hook)"; source .venv/bin/activate; cd /x && python -m verl.trainer.main_ppo',
+        'source ~/.bashrc; eval "$(conda shell.bash hook)"; python -m verl.trainer.main_ppo',
+        "source .venv/bin/activate; cd /x && python -m verl.trainer.main_ppo",
     ],
 )
 def test_a_launch_is_found_behind_its_wrappers(start, check, write):
@@ -298,6 +299,7 @@ def test_a_folder_takes_launches_and_passes_over_the_rest(check, write):
 def test_a_folder_with_nothing_to_check_is_an_error(check, write):
     write("repo/compose.yaml", "services: {}")
     write("repo/build.sh", "make")
+    write("repo/pods.yaml", "kind: Pod\n---\nkind: Service")
     result = check("repo")
     assert result.code == 2
     assert "repo: nothing to check" in result.errors

@@ -73,6 +73,8 @@ def test_a_value_is_read_only_where_the_text_gives_it(text, expected, write):
         ("GRPOConfig(generation_kwargs={**load()})", "unchecked"),
         ("c = GRPOConfig(generation_kwargs={})\nc.generation_kwargs['top_p'] = 0.9", "unchecked"),
         ("TrlParser((ScriptArguments, GRPOConfig)).parse_args_and_config()", "unchecked"),
+        ("from trl.experimental.gkd import GKDConfig\nGKDConfig(lmbda=0.5)", "unchecked"),
+        ("from ray.rllib import PPOConfig\nPPOConfig(lr=0.5)", "skipped"),
         ("SamplingParams(top_p=0.9)", "unchecked"),
         ("print('hello')", "skipped"),
     ],

@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rl_sampling.behaviours import BEHAVIOURS
@@ -48,15 +48,17 @@ def main(arguments: Sequence[str]) -> int:
     options, paths, given = command_line.parse(parser(), arguments)
     checker = _checker(options)
     given = given._replace(framework=checker.target.framework if checker.target else "")
-    contents = {path: folders.contents(path) for path in paths if os.path.isdir(path)}
-    sources = [(file, path not in contents) for path in paths for file in contents.get(path, ([path],))[0]]
+    sources = (
+        list(_sources(paths)) if paths else [(inputs.hydra_config(options.config_name, options.config_path), True)]
+    )
+    has_folder = any(map(os.path.isdir, paths))
 
     files, report = Files(), Report(takes_colour())
     results: list[Result] = []
     in_folders: list[Result] = []
     errors: list[str] = []
     lines: list[str] = []
-    for path, named in sources if paths else [(inputs.hydra_config(options.config_name, options.config_path), True)]:
+    for path, named in sources:
         try:
             judged = [checker.results(launch) for launch in inputs.launches(files, path, given, named)]
         except Unreadable as error:
@@ -71,14 +73,11 @@ def main(arguments: Sequence[str]) -> int:
                 in_folders += own
                 lines += [line for result in own for line in report.brief(result)]
 
-    links = [link for each in contents.values() for link in each.links]
-    if links:
-        complain(f"left out {len(links)} linked folder(s), such as {links[0]}; name one to check it")
-    if contents and not errors and all(result.verdict == "skipped" for result in results):
-        errors.append(f"{next(iter(contents))}: nothing to check; no config or launch here has sampling settings")
-        complain(errors[-1])
-    if len(paths) > 1 or (contents and (results or sources)):
+    if len(paths) > 1 or (has_folder and (results or errors)):
         lines += report.summary(results, in_folders, len(errors))
+    if has_folder and not errors and all(result.verdict == "skipped" for result in results):
+        errors.append(f"{', '.join(map(str, paths))}: nothing to check; no config or launch has sampling settings")
+        complain(errors[-1])
     if options.format == "json":
         emit(as_json({"configs": [result.as_json() for result in results], "errors": errors}))
     elif lines:
@@ -92,3 +91,16 @@ def _checker(options: argparse.Namespace) -> Checker:
     target = None if options.target is None else Target.parse(options.target)
     given = options.generation_config and checkpoint.load(options.generation_config)
     return Checker(target, given, options.ignore, options.all_paths, options.all_releases)
+
+
+def _sources(paths: Sequence[Path]) -> Iterator[tuple[Path | None, bool]]:
+    """Each file, and whether it was named itself rather than found in a folder."""
+    for path in paths:
+        if not os.path.isdir(path):
+            yield path, True
+            continue
+        files, links = folders.contents(path)
+        if links:
+            more = f" and {len(links) - 1} more" if links[1:] else ""
+            complain(f"left out the linked folder {links[0]}{more}; name it to check it")
+        yield from ((file, False) for file in files)

@@ -19,7 +19,7 @@ KINDS: dict[str, Kind] = {
 _WORDS = {
     "json": (b'"actor_rollout_ref"', b'"use_vllm"', b'"generation"'),
     "shell": (b"verl", b"actor_rollout_ref", b"grpo", b"GRPO", b"rloo", b"examples/", b"use_vllm", b"generation"),
-    "python": (b"GRPOConfig", b"RLOOConfig"),
+    "python": (b"GRPOConfig", b"RLOOConfig", b"from trl", b"import trl"),
 }
 
 

@@ -1,18 +1,17 @@
 """From the command's arguments to launches: which files, and which framework."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from rl_sampling.config import nemo_rl, trl, verl, wandb
-from rl_sampling.config.document import Tree
+from rl_sampling.config.document import SeveralDocuments, Tree
 from rl_sampling.config.folders import kind_of
 from rl_sampling.config.inheritance import Files
 from rl_sampling.config.launch import Launch
 from rl_sampling.config.overrides import Override
-from rl_sampling.config.strays import TELLING
+from rl_sampling.config.strays import sampling_values
 from rl_sampling.errors import Unreadable
 
 #: Each has `recognises`, `parents`, `read` and `fits`.
@@ -48,11 +47,8 @@ def launches(files: Files, path: Path | None, given: Given, named: bool = True) 
         return scripts.launches(files, path, kind == "python", given, named)
     if path and path.suffix in DUMPS:
         raise Unreadable(path, "this is not a config; for logged logprobs, use `rl-sampling diagnose`")
-    if path and not named:
-        if kind == "json" and not _is_config(files, path):
-            return []
-        if not isinstance(files.own(path), dict):
-            return [Launch("", str(path))]
+    if path and not named and _is_other(files, path):
+        return [] if kind == "json" else [Launch("", str(path))]
     own = files.own(path) if path and given.flag else {}
     if given.flag and isinstance(own, dict) and framework_of(own, given.overrides) not in ("", "trl"):
         raise Unreadable(given.flag, NO_SUCH_OPTION)
@@ -66,12 +62,16 @@ def with_flags(files: Files, launch: Launch, given: Given) -> Launch:
     return replace(launch, base=own.base, lineage=own.lineage, overrides=own.overrides, form="flags")
 
 
-def _is_config(files: Files, path: Path) -> bool:
-    """Most JSON is data."""
-    with suppress(Unreadable):
+def _is_other(files: Files, path: Path) -> bool:
+    """Whether a file in a folder is plainly no config: a list, a manifest of several documents, or JSON data."""
+    try:
         own = files.own(path)
-        return isinstance(own, dict) and bool(framework_of(own, ()))
-    return False
+    except SeveralDocuments as several:
+        trees = (each for each in several.documents if isinstance(each, dict))
+        return not any(framework_of(tree, ()) or any(sampling_values(tree)) for tree in trees)
+    except Unreadable:
+        return path.suffix == ".json"
+    return not isinstance(own, dict) or (path.suffix == ".json" and not framework_of(own, ()))
 
 
 def launch_of(files: Files, path: Path | None, overrides: Sequence[Override], asked: str) -> Launch:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from rl_sampling.config.document import Leaf, Tree
 from rl_sampling.config.python.names import Names, last_name
 from rl_sampling.config.python.values import ANY, Values, key_of
+from rl_sampling.frameworks.trl_trainers import MODELLED, own_keys
 
-CLASSES = ("GRPOConfig", "RLOOConfig", "AsyncGRPOConfig")
+#: The config classes of TRL's trainers that sample. Those with no adapter count only if they are imported from TRL.
+CLASSES = {f"{trainer}Config": trainer in MODELLED for trainer in (*MODELLED, *own_keys().values())}
 #: These fill a config class from the command line's flags.
 _PARSERS = ("TrlParser", "HfArgumentParser")
 
@@ -34,6 +36,18 @@ class Finder:
         self._names = Names(module)
         self._values = Values(file, self._names, self._class)
         self._changes = [change for node in self._names.nodes for change in self._change(node)]
+        self._model = self._find_model()
+
+    def _find_model(self) -> Tree:
+        """The checkpoint, under its flag's name, if the file has one trainer and gives it as text."""
+        calls = (node for node in self._names.nodes if isinstance(node, ast.Call))
+        trainers = [call for call in calls if last_name(call.func).endswith("Trainer")]
+        if len(trainers) == 1:
+            named = [keyword.value for keyword in trainers[0].keywords if keyword.arg == "model"]
+            for node in [*named, *trainers[0].args][:1]:
+                if isinstance(leaf := self._values.value(node, node.lineno), Leaf) and isinstance(leaf.value, str):
+                    return {"model_name_or_path": leaf}
+        return {}
 
     def configs(self) -> Iterator[Config]:
         calls = [node for node in self._names.nodes if isinstance(node, ast.Call)]
@@ -44,7 +58,7 @@ class Finder:
                 yield self._made(config._replace(line=call.lineno, parsed=parsed), call)
 
     def _made(self, config: Config, call: ast.Call) -> Config:
-        values = config.values | ({} if config.parsed else self._values.keywords(call))
+        values = config.values | ({} if config.parsed else self._model | self._values.keywords(call))
         self._values.spend(len(self._changes))
         later = {
             key: self._values.unknown(node, "set later, by `{}`")
@@ -67,9 +81,10 @@ class Finder:
         if root is node and isinstance(binding, ast.alias):
             name = binding.name
         source = self._names.module(binding)
-        if name not in CLASSES:
+        is_trls = source.partition(".")[0] == "trl"
+        if name not in CLASSES or not (is_trls or CLASSES[name]):
             return None
-        if source.split(".")[0] == "trl" or not source:
+        if is_trls or not source:
             return Config(name, {})
         note = f"{name} comes from {source}, and is taken to have TRL's defaults."
         return Config(name, {}, (note,)) if "trl" in self._names.packages else None  # NeMo-RL has a GRPOConfig too

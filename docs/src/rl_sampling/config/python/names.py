@@ -33,6 +33,8 @@ class Names:
                     self._bind(other or name.partition(".")[0], node)
                 case ast.Name(id=name) | ast.arg(arg=name) | ast.FunctionDef(name=name) | ast.ClassDef(name=name):
                     self._bind(name, node)
+                case ast.MatchAs(name=str() as name):
+                    self._bind(name, node)
         #: The top-level packages that the file imports.
         self.packages = {self.module(node).partition(".")[0] for node in self.nodes if isinstance(node, ast.alias)}
 

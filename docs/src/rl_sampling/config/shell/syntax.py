@@ -72,8 +72,9 @@ def field(node: Node, name: str) -> Node:
 def _joined(code: Value) -> Iterator[Text | Gap]:
     """Text from one line as one piece, since an escape may have parted a `$` from its name."""
     pieces = (piece or Text(" ", OUTSIDE) for piece in code)
-    for origin, run in groupby(pieces, lambda piece: piece if isinstance(piece, Gap) else piece.place):
-        yield from run if isinstance(origin, Gap) else [Text(spelled(tuple(run)), origin)]
+    for (is_gap, place), run in groupby(pieces, lambda piece: (isinstance(piece, Gap), piece.place)):
+        own = tuple(run)
+        yield from own if is_gap else [Text(spelled(own), place)]
 
 
 def _masked(data: bytes) -> bytes:
