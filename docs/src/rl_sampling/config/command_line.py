@@ -10,11 +10,11 @@ from rl_sampling.config import arguments
 from rl_sampling.config.folders import KINDS, kind_of
 from rl_sampling.config.inputs import NO_SUCH_OPTION, Given
 from rl_sampling.config.overrides import Override
+from rl_sampling.config.strays import TELLING
 from rl_sampling.errors import Unreadable
-from rl_sampling.parameters import PARAMETERS
 
 #: Flags that show a command line to be TRL's, where nothing else does.
-_TRL_FLAGS = (*PARAMETERS, *arguments.TRL_FLAGS, "generation_kwargs")
+_TRL_FLAGS = (*TELLING, *arguments.TRL_FLAGS, "generation_kwargs")
 
 
 def parse(parser: argparse.ArgumentParser, texts: Sequence[str]) -> tuple[argparse.Namespace, list[Path], Given]:

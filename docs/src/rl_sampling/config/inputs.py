@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from rl_sampling.config import nemo_rl, trl, verl, wandb
+from rl_sampling.config import hydra_defaults, nemo_rl, trl, verl, wandb
 from rl_sampling.config.document import SeveralDocuments, Tree
 from rl_sampling.config.folders import kind_of
 from rl_sampling.config.inheritance import Files
 from rl_sampling.config.launch import Launch
 from rl_sampling.config.overrides import Override
-from rl_sampling.config.strays import sampling_values
+from rl_sampling.config.strays import TELLING, sampling_values
 from rl_sampling.errors import Unreadable
 
 #: Each has `recognises`, `parents`, `read` and `fits`.
@@ -49,8 +49,7 @@ def launches(files: Files, path: Path | None, given: Given, named: bool = True) 
         raise Unreadable(path, "this is not a config; for logged logprobs, use `rl-sampling diagnose`")
     if path and not named and _is_other(files, path):
         return [] if kind == "json" else [Launch("", str(path))]
-    own = files.own(path) if path and given.flag else {}
-    if given.flag and isinstance(own, dict) and framework_of(own, given.overrides) not in ("", "trl"):
+    if given.flag and framework_of(files.mapping(path) if path else {}, given.overrides) not in ("", "trl"):
         raise Unreadable(given.flag, NO_SUCH_OPTION)
     launch = launch_of(files, path, given.overrides, "trl" if given.flag else given.framework)
     return [replace(launch, config_name=given.config_name, form="flags" if given.flag else launch.form)]
@@ -79,9 +78,7 @@ def launch_of(files: Files, path: Path | None, overrides: Sequence[Override], as
 
     A file of no known framework gives a launch with none.
     """
-    own = files.own(path) if path else {}
-    if not isinstance(own, dict):
-        raise own.error("a config must be a mapping of keys to values")
+    own = files.mapping(path) if path else {}
     is_saved = wandb.is_saved(own)
     own = wandb.unwrapped(own) if is_saved else own
     shown = framework_of(own, overrides)
@@ -94,12 +91,16 @@ def launch_of(files: Files, path: Path | None, overrides: Sequence[Override], as
         if framework == "nemo-rl":
             raise Unreadable("--target nemo-rl", "give the config file that the launch would use")
         return Launch(framework, overrides=tuple(overrides))
-    base = files.inherited(path, READERS[framework].parents) if framework and not is_saved else own
+    base, lineage = own, [path]
+    if framework == "verl" and not is_saved:
+        base, lineage, overrides = hydra_defaults.compose(files, path, overrides, verl.OWN_CONFIGS)
+    elif framework and not is_saved:
+        base, lineage = files.inherited(path, READERS[framework].parents), files.lineage(path)
     # The frameworks' defaults would make an empty file, or for verl any YAML file, look like a config.
     is_other = base.keys().isdisjoint(verl.SECTIONS) if base and framework == "verl" else not base and not overrides
     if is_other and not framework_of(own, ()):
         framework = ""
-    return Launch(framework, str(path), base=base, lineage=tuple(files.lineage(path)), overrides=tuple(overrides))
+    return Launch(framework, str(path), base=base, lineage=tuple(lineage), overrides=tuple(overrides))
 
 
 def framework_of(own: Tree, overrides: Sequence[Override]) -> str:

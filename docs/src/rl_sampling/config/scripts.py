@@ -9,8 +9,8 @@ from rl_sampling.config.document import Leaf, Unknown, read_bytes
 from rl_sampling.config.inheritance import Files
 from rl_sampling.config.inputs import Given, with_flags
 from rl_sampling.config.launch import Launch
+from rl_sampling.config.strays import TELLING
 from rl_sampling.errors import Unreadable
-from rl_sampling.parameters import PARAMETERS
 
 
 def launches(files: Files, path: Path, is_python: bool, given: Given, named: bool) -> list[Launch]:
@@ -46,7 +46,7 @@ def _of_python(files: Files, path: Path, given: Given, named: bool) -> list[Laun
 
 def _without_launch(path: Path) -> Launch:
     """Its sampling values, if it has any, are in no layout that is known."""
-    setting = re.compile(rf"""^[^#]*?\b({"|".join(PARAMETERS)})(["']?\s*[=:]| +[\d$"])""")
+    setting = re.compile(rf"""^[^#]*?\b({"|".join(TELLING)})(["']?\s*[=:]| +[\d$"])""")
     for number, line in enumerate(read_bytes(path).decode(errors="replace").split("\n"), 1):
         if match := setting.match(line):
             return Launch("", str(path), base={match[1]: Leaf(Unknown("not in a launch"), str(path), number)})

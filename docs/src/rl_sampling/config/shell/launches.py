@@ -14,8 +14,9 @@ from rl_sampling.config.launch import Launch
 from rl_sampling.config.shell import programs
 from rl_sampling.config.shell.interpreter import Command, commands
 from rl_sampling.config.shell.words import Text
+from rl_sampling.config.strays import TELLING
 from rl_sampling.errors import Unreadable
-from rl_sampling.parameters import PARAMETERS, parameter_of
+from rl_sampling.parameters import parameter_of
 
 #: Text by which a script shows a launch, even where that cannot be followed.
 _SIGNS = {
@@ -68,7 +69,7 @@ def _cut_off(command: Command) -> Iterator[str]:
         given = arguments.parse(command.words)
         cause = f"a comment, a blank line or a missing backslash ends it before line {command.words[0].place.line}"
         for each in (*given.overrides, *given.flags):
-            if parameter_of(each.name) in PARAMETERS:
+            if parameter_of(each.name) in TELLING:
                 yield f"{each.name} on line {each.line} is not part of the launch: {cause}."
 
 
@@ -84,7 +85,7 @@ def _unfollowed(script: Path) -> list[Launch]:
 def _is_template(script: Path, launch: Launch) -> bool:
     """A launch that is handed its config by whoever calls the script, and has no sampling of its own."""
     lacks_config = launch.needs_input and launch.unknown and not launch.base
-    return bool(lacks_config) and not re.search(rf"\b({'|'.join(PARAMETERS)})\b".encode(), read_bytes(script))
+    return bool(lacks_config) and not re.search(rf"\b({'|'.join(TELLING)})\b".encode(), read_bytes(script))
 
 
 def _settled(launch: Launch, given: Given) -> Launch:

@@ -18,9 +18,9 @@ from rl_sampling.config.overrides import Override
 from rl_sampling.config.shell import paths
 from rl_sampling.config.shell.interpreter import MENTIONING, Command
 from rl_sampling.config.shell.words import HOLE, Place, Word
+from rl_sampling.config.strays import TELLING
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.trl_trainers import of_entry
-from rl_sampling.parameters import PARAMETERS
 
 _RUNNER = re.compile(rf"(.*[/{HOLE}])?(python[\d.]*(\.sh)?|torchrun|accelerate|deepspeed|uv|coverage|trl)")
 _RUNNER_MODULE = re.compile(r"torch\.|accelerate|deepspeed|coverage|debugpy|pdb")
@@ -117,13 +117,13 @@ class _Program:
         if of_entry(self.entry.text):
             return is_asked or bool(flags & {"use_vllm", "model_name_or_path", "output_dir", "config"})
         trains = "train" in self.entry.text
-        return ("use_vllm" in flags and (is_asked or trains)) or (is_asked and trains and bool(flags & set(PARAMETERS)))
+        return ("use_vllm" in flags and (is_asked or trains)) or (is_asked and trains and bool(flags & TELLING))
 
     def _with_config(self, launch: Launch, flag: Override) -> Launch:
         """The file that the script names, or else the one that the user gave in its place."""
         if file := (None if flag.unknown else self._located(flag.text)) or self.given.config:
-            own = inputs.launch_of(self.files, file, (), launch.framework)
-            return replace(launch, base=own.base, lineage=own.lineage)
+            own = inputs.launch_of(self.files, file, launch.overrides, launch.framework)
+            return replace(launch, base=own.base, lineage=own.lineage, overrides=own.overrides)
         which = f"whose name is {flag.unknown.reason}" if flag.unknown else f"{flag.text}, which is not on this disk"
         return _with_unknown(launch, Unknown(f"the config file {which}; give it with --config"), flag)
 
