@@ -1,13 +1,13 @@
 """The findings that are about the checker's input, and not about one system."""
 
-from rl_sampling.behaviours.model import Page, keeping
+from rl_sampling.behaviours.model import Page
 
 PAGE = Page("guides/check-a-config")
 
 BEHAVIOURS = (
-    PAGE.section("no-adapter", "No adapter", keeping("check this by hand, then pass --ignore no-adapter")),
-    PAGE.section("unknown-release", "Unknown release"),
-    PAGE.section("unknown-layout", "Unknown layout"),
-    PAGE.section("unknown-value", "Unknown value"),
-    PAGE.section("stray-key", "Stray key"),
+    PAGE.section("no-adapter", "The backend, trainer or release is not covered"),
+    PAGE.section("unknown-release", "Which release is checked?"),
+    PAGE.section("unknown-layout", "The layout is not known"),
+    PAGE.section("unknown-value", "A value is known only by running"),
+    PAGE.section("stray-key", "A key is misspelt or in the wrong section"),
 )

@@ -28,19 +28,17 @@ def parser() -> argparse.ArgumentParser:
         "inputs",
         nargs="*",
         metavar="FILE_OR_FOLDER | KEY=VALUE",
-        help="configs and scripts, and overrides or TRL's flags for all of them",
+        help="Configs and scripts, and overrides or TRL's flags for all of them.",
     )
-    add("--target", help="framework[/path][@version], such as nemo-rl/sglang, trl@1.16.0 or verl")
-    add("--all-paths", action="store_true", help="check each config on every path of its framework")
-    add("--all-releases", action="store_true", help="check each config on every release of its framework")
-    add("--generation-config", type=Path, metavar="FILE_OR_FOLDER", help="the checkpoint's generation_config.json")
-    add("--ignore", action="append", default=[], metavar="ID", help="leave out a finding; may be repeated")
-    add("--format", choices=["text", "json"], default="text")
-    add(
-        "--config", action="append", default=[], metavar="FILE", help="a config, as NeMo-RL's and TRL's scripts take it"
-    )
-    add("--config-name", "-cn", metavar="NAME", help="Hydra's option, as verl's launch scripts pass it")
-    add("--config-path", "--config-dir", "-cp", "-cd", type=Path, metavar="FOLDER", help="the same")
+    add("--target", metavar="TARGET", help="Name the framework, path and release, as in trl/grpo-vllm@1.16.0.")
+    add("--all-paths", action="store_true", help="Check each launch on every path of its framework.")
+    add("--all-releases", action="store_true", help="Check each launch on every release of its framework.")
+    add("--generation-config", type=Path, metavar="PATH", help="Read this generation_config.json, or its folder.")
+    add("--ignore", action="append", default=[], metavar="ID", help="Leave a finding out. It may be repeated.")
+    add("--format", choices=["text", "json"], default="text", metavar="FORMAT", help="Print text, or json.")
+    add("--config", action="append", default=[], metavar="FILE", help="Name a config as NeMo-RL and TRL take it.")
+    add("--config-name", "-cn", metavar="NAME", help="Name verl's config, as Hydra takes it.")
+    add("--config-path", "--config-dir", "-cp", "-cd", type=Path, metavar="FOLDER", help="Name that config's folder.")
     return parser
 
 
