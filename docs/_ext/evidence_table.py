@@ -7,8 +7,6 @@ from pathlib import Path
 
 from rl_sampling.behaviours import BEHAVIOURS
 from rl_sampling.evidence import SYSTEMS, Source, sources
-from rl_sampling.frameworks import FRAMEWORKS
-from rl_sampling.releases import label
 from tables import table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -22,44 +20,31 @@ def tables() -> str:
 
 
 def _section(system: str) -> Iterator[str]:
-    name, recorded = SYSTEMS[system].name, recording.versions(system)
-    yield f"## {name}"
-    if system in FRAMEWORKS:
-        yield from _releases(system)
-    elif recorded:
-        yield f"{name} was run at {', '.join(version for version in ties.versions(system) if version in recorded)}."
-    else:
-        yield f"{name} was only read."
-    yield f"These are the sources of each behaviour. A link with no version is to {SYSTEMS[system].versions[0]}."
+    yield f"## {SYSTEMS[system].name}"
+    yield from _releases(system)
+    default = SYSTEMS[system].versions[0]
+    yield f"The table lists each behaviour's cases and sources. A link with no version beside it is to {default}."
     yield _behaviours(system)
 
 
 def _releases(system: str) -> Iterator[str]:
-    standings = dict(ties.standings(system))
+    name, standings = SYSTEMS[system].name, dict(ties.standings(system))
     run = [version for version, recorded_as in standings.items() if version == recorded_as]
-    read = [version for version, recorded_as in standings.items() if not recorded_as]
-    tied = len(standings) - len(run) - len(read)
-    yield (
-        f"Of {len(standings)} releases, {len(run)} were run, {tied or 'none'} tied and {len(read) or 'none'} only read."
-        " Each row is a range of releases that behave alike."
-    )
-    rows = []
-    for versions in ties.ranges(system):
-        own = {version: standings[version] for version in versions}
-        rows.append([label(versions), ", ".join(each for each in versions if each in run) or "none", _others(own)])
-    yield table(["Range", "Run", "The others"], rows)
-    reasons = {version: environment.needs(system, version).only_read for version in read}
-    for reason in filter(None, dict.fromkeys(reasons.values())):
-        yield f"Only read, {', '.join(version for version in read if reasons[version] == reason)}: {reason}"
+    if not run:
+        yield f"{name} was only read."
+        return
+    yield f"{name} was run at {_listed(run)}."
+    tied = {each: [version for version, to in standings.items() if to == each != version] for each in run}
+    if rows := [[", ".join(versions), recorded_as] for recorded_as, versions in tied.items() if versions]:
+        yield "These releases are tied to one of those:"
+        yield table(["Releases", "Tied to"], rows)
+    reasons = {version: environment.needs(system, version).only_read for version, to in standings.items() if not to}
+    for reason in dict.fromkeys(reasons.values()):
+        yield f"Only read: {_listed([version for version in reasons if reasons[version] == reason])}. {reason}".strip()
 
 
-def _others(standings: dict[str, str]) -> str:
-    """The releases of a range that were not run, by the release that each is tied to."""
-    lines = []
-    for recorded_as in dict.fromkeys(standings.values()):
-        if others := [version for version, to in standings.items() if to == recorded_as != version]:
-            lines.append(f"{', '.join(others)} " + (f"tied to {recorded_as}" if recorded_as else "only read"))
-    return "<br>".join(lines)
+def _listed(versions: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(versions[:-1]), versions[-1]]))
 
 
 def _behaviours(system: str) -> str:

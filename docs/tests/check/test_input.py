@@ -189,7 +189,7 @@ def test_trl_numbers_are_read_as_trl_reads_them(check, write, text, verdict, min
 
 def test_a_trl_mapping_on_the_command_line_replaces_the_files(check, write):
     file = write("c.yaml", "use_vllm: true\ngeneration_kwargs: {temperature: 0.5}")
-    assert check(file, 'generation_kwargs={"seed": 1}').verdict == "ok"
+    assert check(file, 'generation_kwargs={"seed": 1}', "--target", "trl@1.21.0").verdict == "ok"
 
 
 def test_an_async_key_selects_the_async_trainer(check, write):

@@ -11,7 +11,6 @@ from conformance.upstream import CannotRun
 from rl_sampling import evidence
 
 TESTS = Path(__file__).resolve().parents[1]
-# trl comes before vllm, whose probe serves the payloads in trl's recordings.
 SYSTEMS = ("trl", "verl", "nemo-rl", "vllm", "sglang", "megatron", "transformers")
 # No telemetry, no address discovery, no downloads, no GPU.
 VARIABLES = {
