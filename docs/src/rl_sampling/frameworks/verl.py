@@ -1,27 +1,25 @@
-"""verl's rollouts. Keys are those under `actor_rollout_ref.rollout`, and `algorithm.*` by their dotted names."""
+"""verl. A key is one under `actor_rollout_ref.rollout`, or is named as `actor.strategy` or `trainer.val_only`."""
 
 from typing import Any
 
-from rl_sampling import engines
-from rl_sampling.distribution import Distribution
-from rl_sampling.filters import Temperature
-from rl_sampling.frameworks.fields import require_fields
+from rl_sampling.distribution import RAW, Distribution
+from rl_sampling.errors import Unsupported
+from rl_sampling.frameworks import verl_rollout, verl_trainer
 from rl_sampling.frameworks.run import Run
+from rl_sampling.frameworks.verl_config import HYDRA as HYDRA
+from rl_sampling.frameworks.verl_config import ROLLOUT, unexpected
+from rl_sampling.frameworks.verl_config import rollout_config as rollout_config
 from rl_sampling.frameworks.verl_releases import Release as Release
+from rl_sampling.frameworks.verl_rollout import Way, way_of
+from rl_sampling.frameworks.verl_rollout import server as server
 from rl_sampling.stages import Metric, Trace
 from rl_sampling.values import Config, Params
 
 PATHS = ("vllm", "sglang", "trtllm")
 METRIC = Metric("training/rollout_probs_diff_mean", lambda reported, scored: abs(reported - scored))
-ROLLOUT = "actor_rollout_ref.rollout"
-VAL = "val_kwargs."
-#: What Hydra's `rollout.yaml` holds. The dataclass's own defaults for validation differ.
-HYDRA = {"temperature": 1.0, "top_p": 1, "top_k": -1, "do_sample": True}
-HYDRA |= {f"{VAL}temperature": 0, f"{VAL}top_p": 1.0, f"{VAL}top_k": -1, f"{VAL}do_sample": False}
-CORRECTIONS = tuple(f"algorithm.rollout_correction.{key}" for key in ("rollout_is", "rollout_rs", "bypass_mode"))
 ENGINE_MODE = "engine_kwargs.vllm.logprobs_mode"
-GREEDY = {"temperature": 0, "top_p": 1.0, "top_k": -1}
-FLOOR = 1e-8
+#: The entry points that were read, besides `main_ppo`, as the reader names them in `launch.entry`.
+ENTRIES = ("dapo", "one-step-off", "fully-async", "generation", "generation-server")
 
 
 def paths(release: Release) -> tuple[str, ...]:
@@ -34,85 +32,103 @@ def infer_path(release: Release, config: Config) -> str:
 
 def stray(release: Release, name: str, config: Config) -> str | None:
     """The error for a key that nothing reads, by its full name. None where it is accepted."""
-    for section, config_class in ((f"{ROLLOUT}.{VAL}", "SamplingConfig"), (f"{ROLLOUT}.", "RolloutConfig")):
-        if name.startswith(section) and "." not in (keyword := name.removeprefix(section)):
-            return f"{config_class}.__init__() got an unexpected keyword argument '{keyword}'"
-    return None
+    rollout = "rollout." if config.get("launch.entry") == "generation" else f"{ROLLOUT}."
+    if not name.startswith((rollout, "actor_rollout_ref.actor.")):
+        return None
+    return unexpected(release, name.removeprefix(rollout).removeprefix("actor_rollout_ref."), config, is_stray=True)
 
 
-def defaults(release: Release) -> dict[str, Any]:
-    """The sampling keys that Hydra knows without a `+`."""
-    own = {"mode": "sync" if release.has_sync_mode else "async", "calculate_log_probs": release.keeps_logprobs}
-    return HYDRA | own | ({"logprobs_mode": "processed_logprobs"} if release.has_logprobs_mode else {})
+def is_generation(config: Config) -> bool:
+    return config.get("launch.entry") in ("generation", "generation-server")
 
 
-def rollout_config(config: Config, version: str = Release.VERSIONS[-1]) -> Params:
-    """`RolloutConfig`, built from Hydra's defaults and these keys."""
-    release = Release(version)
-    known = defaults(release) | ({"repetition_penalty": 1.0} if release.has_penalty_field else {})
-    p = Params("verl", known | dict(config), "penalty-needs-a-plus")
-    others = [key for key in config if key not in known and not key.startswith("algorithm.")]
-    require_fields(p, "RolloutConfig", version, [key for key in others if not key.startswith(VAL)])
-    require_fields(p, "SamplingConfig", version, [key for key in others if key.startswith(VAL)], VAL)
-    if not release.has_sync_mode:
-        message = "Rollout mode 'sync' has been removed. Please set `actor_rollout_ref.rollout.mode=async` or remove"
-        p.require("mode", lambda mode: mode != "sync", f"{message} the mode setting entirely.", "do-sample-is-ignored")
-    return p
+def trains(config: Config) -> bool:
+    """`val_only` ends the run after the validation before training, so it needs that one to run."""
+    stops = config.get("trainer.val_only") and config.get("trainer.val_before_train", True)
+    return not (is_generation(config) or (stops and config.get("launch.entry") != "fully-async"))
 
 
-def server(path: str, config: Config, request: Config) -> dict[str, Any]:
-    """What the rollout server gives the engine, for one request from an agent loop."""
-    sent = dict(request)
-    if path == "vllm":
-        sent.setdefault("repetition_penalty", config.get("repetition_penalty", 1.0))
-    if path == "trtllm" and sent.get("top_k") == -1:
-        sent["top_k"] = 0
-    return sent
+def validates(config: Config) -> bool:
+    frequency = config.get("trainer.test_freq", -1)
+    never = not config.get("trainer.val_before_train", True) and isinstance(frequency, int | float) and frequency <= 0
+    return not (never or is_generation(config))
 
 
 def request(run: Run[Release], config: Config, greedy: bool) -> dict[str, Any]:
-    release, p = run.release, rollout_config(config, run.release.version)
-    if p[f"{VAL}do_sample"]:
-        message = "validation gen temperature should be greater than 0 when enabling do_sample"
-        Params("verl", p, "verl-validation").require("temperature", lambda t: t > 0, message)
-    if run.validation:
-        run.keys |= {name: f"{VAL}{name}" for name in (*GREEDY, "do_sample")}
-    sent = {name: p[run.keys.get(name, name)] for name in GREEDY} | {"repetition_penalty": 1.0}
-    run.because("sent", "verl-drops-the-penalty", "repetition_penalty")
-    run.because("sent", "verl-validation" if run.validation else "do-sample-is-ignored", "do_sample")
-    if p["mode"] == "sync":  # no agent loop
-        if greedy or (run.validation and not p[f"{VAL}do_sample"]):
-            sent |= GREEDY | ({"min_p": 0.0} if run.path == "vllm" else {})
-    else:
-        if not release.sends_top_k:
-            del sent["top_k"]
-            run.because("sent", "top-k-per-engine", "top_k")
-        if greedy and release.has_greedy_baseline and not run.validation:
-            sent |= GREEDY
-        sent = server(run.path, p, sent)
-    if run.validation and sent["temperature"] == 0:
-        run.because("sent", "verl-validation", *GREEDY)
-    return sent
+    p = _launched(run.release, config)
+    return _sent(run, p, way_of(run.release, p), greedy)
 
 
 def trace(run: Run[Release], config: Config) -> Trace:
-    sent = request(run, config, greedy=False)
-    p = Params("verl", rollout_config(config, run.release.version), "full-vocabulary-trainer")
+    p = _launched(run.release, config)
+    # A run that only validates, or only generates, has one request for both phases.
+    run.validation = not is_generation(p) and (run.validation or not trains(p))
+    way = way_of(run.release, p)
+    sent = _sent(run, p, way, greedy=False)
     applied = run.sample(run.path, sent)
-    if run.validation:
+    _require_harmless(run, p, way, applied)
+    if run.validation or not trains(p):
         return run.trace(p, run.path, sent, applied)
-    temperature = p.read("temperature", lambda t: max(t, FLOOR) if run.release.floors_the_divisor else float(t))
-    if temperature == 0:
-        p.refuse("temperature", f"the trainer divides the logits by temperature={p['temperature']}, which yields NaN")
-    scored = Distribution(Temperature(temperature))
-    reported, mode = None, p.get(ENGINE_MODE) or p.get("logprobs_mode")
-    if p["calculate_log_probs"]:
-        reported = engines.reported(run.path, applied, mode if run.path == "vllm" else None)
-    run.score(applied, scored, "full-vocabulary-trainer")
-    run.report(applied, reported, "engine-logprobs", run.path)
-    if run.path == "trtllm":
-        run.notes.append(
-            "Assumes TLLM_USE_TORCHSAMPLER=1. The logprobs of verl's default TRT-LLM sampler were not examined."
-        )
-    weighted = reported is not None and any(p.get(key) for key in CORRECTIONS)
+    if p.get("algorithm.adv_estimator") == "remax" and way != "sync" and not run.release.has_greedy_baseline:
+        what = f"ReMax asks for a greedy baseline, but the engine samples it from [{applied}]."
+        run.because("sent", "do-sample-is-ignored", "", key="algorithm.adv_estimator", what=what)
+    scored = verl_trainer.scored(run, p, applied)
+    reported = _reported(run, p, way, applied, scored)
+    verl_trainer.score_teachers(run, p)
+    weighted = verl_trainer.weighted(run, p, reported, scored)
     return run.trace(p, run.path, sent, applied, reported, scored, weighted=weighted)
+
+
+def _launched(release: Release, config: Config) -> Params:
+    entry = config.get("launch.entry")
+    if entry and (entry not in ENTRIES or (entry == "generation" and not release.has_generation_script)):
+        message = f"No adapter covers the entry point {entry}, whose own code may sample or score in another way."
+        raise Unsupported(message, behaviour="verl-entry-points")
+    if name := config.get("launch.config_not_found"):
+        message = f"The launch takes its defaults from {name}.yaml, which was not found in a checkout."
+        raise Unsupported(message, behaviour="verl-entry-points")
+    return rollout_config(config, release.like)
+
+
+def _sent(run: Run[Release], p: Params, way: Way, greedy: bool) -> dict[str, Any]:
+    if way == "chat":
+        if is_generation(p) and p["temperature"] == 0 and p.get("n", 1) != 1:
+            p.refuse("n", "When temperature=0, n_samples must be 1.", "verl-entry-points")
+        sent = verl_rollout.chat(run, p)
+    else:
+        sent = (verl_rollout.synchronous if way == "sync" else verl_rollout.agent_loop)(run, p, greedy)
+    verl_rollout.explain_the_rest(run, p, sent)
+    return sent
+
+
+def _require_harmless(run: Run[Release], p: Config, way: Way, applied: Distribution) -> None:
+    """The engine's own arguments. Only a chat request is filled in from its generation config."""
+    section = f"engine_kwargs.{run.path}"
+    arguments = {key.removeprefix(f"{section}."): value for key, value in p.items() if key.startswith(f"{section}.")}
+    unused = () if way == "chat" else ("generation_config", "override_generation_config.")
+    arguments = {key: value for key, value in arguments.items() if not key.startswith(("logprobs_mode", *unused))}
+    if run.release.has_engine_kwargs:
+        run.require_harmless(run.path, section, arguments, applied)
+
+
+def _reported(
+    run: Run[Release], p: Config, way: Way, applied: Distribution, scored: Distribution
+) -> Distribution | None:
+    """What the engine's logprobs describe, where verl keeps them."""
+    release, mode = run.release, None
+    if run.path == "vllm" and release.has_engine_kwargs and (way == "sync" or release.turns_keep_logprobs):
+        run.keys["logprobs_mode"] = ENGINE_MODE if p.get(ENGINE_MODE) else "logprobs_mode"
+        mode = p.get(ENGINE_MODE) or (p["logprobs_mode"] if release.has_logprobs_mode else None)
+    reported = run.reported(run.path, applied, mode)  # it may refuse the mode, even if no logprob is kept
+    rescores = run.path == "sglang" and way == "sync" and p.get("multi_turn.enable")
+    asked_for = release.always_keeps_logprobs or (release.can_keep_logprobs and p["calculate_log_probs"])
+    if not asked_for or ((rescores or way != "sync") and not release.turns_keep_logprobs):
+        return None
+    if rescores:  # the finished conversation goes in as a prompt, whose logprobs are raw
+        reported = RAW
+    if run.path == "trtllm" and applied == scored != RAW:
+        message = "The verdict rests on the logprobs of verl's default TRT-LLM sampler, which were not examined."
+        raise Unsupported(message, "calculate_log_probs", "verl-trtllm-logprobs")
+    is_default = run.path == "vllm" and mode is None
+    run.report(applied, reported, "verl-raw-logprobs" if is_default else "engine-logprobs", run.path)
+    return reported

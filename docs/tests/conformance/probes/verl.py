@@ -1,97 +1,158 @@
-"""verl: what Hydra composes, what the rollouts send, and what the trainer scores.
+"""verl: what Hydra composes, and one step of the real trainer, from the config to the batch that the actor learns from.
 
-verl is imported inside the functions, once the stand-ins for Ray and the engines are in place.
+The probe's other modules import verl, so they are imported once the stand-ins for Ray and the engines are in place.
 """
 
 import asyncio
 import contextlib
 import importlib
 import inspect
-import json
+import re
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from packaging.version import Version
+import torch
+from omegaconf import OmegaConf
 
-from . import observe, rounded, verl_stand_ins
+from . import observe, rounded, verl_config, verl_stand_ins
 from . import verl_inputs as inputs
-from .placeholders import sampling_keys, sent_by
+from .placeholders import sampling_keys
 from .tiny_model import LOGITS, PROMPT_IDS
+from .verl_stand_ins import RESPONSE, Engine, find, has
+
+PENALTIES = ("presence_penalty", "frequency_penalty")
+#: What the engine answers: the model's own logprobs, and ones that are far from them.
+TRUE_LOGPROBS = torch.tensor(LOGITS).log_softmax(0)[RESPONSE].tolist()
+OTHER_LOGPROBS = [0.0] * len(RESPONSE)
+#: What the loss reads from the batch.
+LOSS_INPUTS = ("old_log_probs", "response_mask", "advantages", "rollout_is_weights")
 
 
 def rows(version: str) -> Iterator[dict]:
     verl_stand_ins.install(version)
     from .verl_rollouts import ENGINES
 
-    def row(behaviour: str, call: Callable, engine: str, **given: Any) -> dict:
+    def row(behaviour: str, call: Callable, engine: str = "vllm", **given: Any) -> dict:
         target = {"target": f"verl/{engine}@{version}"}
         return observe(behaviour, call.__name__.replace("_", "-"), target | given, partial(call, engine, **given))
 
+    synchronous, loops = has("workers.rollout.vllm_rollout.vllm_rollout_spmd"), has("experimental.agent_loop")
     for engine in ENGINES:
-        for behaviour, cases in inputs.REQUESTS.items():
-            for config, validation in cases:
-                yield row(behaviour, request, engine, config=config, **({"validation": True} if validation else {}))
-        for config, body in inputs.SERVER:
-            yield row("verl-drops-the-penalty", server, engine, config=config, request=body)
-        if Version(version) >= Version("0.9"):
-            yield row("verl-drops-the-penalty", custom_loop, engine, config=inputs.CUSTOM_LOOP)
-    for overrides in inputs.OVERRIDES:
-        yield row("penalty-needs-a-plus", compose, "vllm", overrides=overrides)
-    for config in inputs.SCORED:
-        yield row("full-vocabulary-trainer", scored, "vllm", config=config, logits=LOGITS)
-    for name in ("RolloutConfig", "SamplingConfig"):
-        yield row("penalty-needs-a-plus", fields, "vllm", name=name)
+        for mode in [{}, {"mode": "async"}] if synchronous and loops else [{}]:
+            for behaviour, config in _cases(inputs.STEPS):
+                yield row(behaviour, step, engine, config=config | mode, logits=LOGITS)
+            for behaviour, config in _cases(inputs.VALIDATIONS):
+                yield row(behaviour, request, engine, config=config | mode, validation=True)
+            yield row("do-sample-is-ignored", request, engine, config=inputs.RECIPE | mode, greedy=True)
+        if not synchronous:
+            yield row("verl-drops-the-penalty", server, engine, config=inputs.PENALTY, request=inputs.WITHOUT_PENALTY)
+            for options in ({}, {"validation": True}, {"agent_name": "single_turn_agent"}):
+                yield row("verl-custom-loop", custom_loop, engine, config=inputs.CUSTOM_LOOP, **options)
+    for cases in (inputs.VLLM_STEPS, *(cases for module, cases in inputs.STEPS_BY_MODULE.items() if has(module))):
+        for behaviour, config in _cases(cases):
+            yield row(behaviour, step, config=config, logits=LOGITS)
+    if not synchronous:
+        yield row("verl-sync-removed", step, config={"mode": "sync"}, logits=LOGITS)
+    for config in inputs.PHASES:
+        yield row("verl-val-only", phases, config=config)
+    for config in inputs.TEACHERS if has("experimental.teacher_loop") else ():
+        yield row("verl-teacher-temperature", teacher, config=config)
+    for behaviour, overrides in _cases(inputs.OVERRIDES):
+        yield row(behaviour, compose, overrides=overrides)
+    for name in inputs.SECTIONS:
+        yield row("verl-no-such-key", keys, name=name)
+    for key in inputs.STRAYS:
+        yield row("verl-extra-keys", stray, key=key)
+    for name in ("RolloutConfig", "SamplingConfig") if has("workers.config") else ():
+        yield row("verl-extra-keys", fields, name=name)
 
 
-def fields(engine: str, name: str) -> list[str]:
-    from verl.workers.config import rollout
-
-    return sorted(inspect.signature(getattr(rollout, name)).parameters)
+def _cases(by_behaviour: dict[str, list]) -> Iterator[tuple[str, Any]]:
+    return ((behaviour, config) for behaviour, configs in by_behaviour.items() for config in configs)
 
 
-def compose(engine: str, overrides: list[str]) -> dict:
-    from . import verl_rollouts
+def step(engine: str, config: dict, logits: list[float]) -> dict:
+    """Take the step twice. The engine's logprobs enter the loss if other ones give the actor another batch."""
+    from . import verl_actors, verl_trainers
 
-    rollout = verl_rollouts.compose(engine, overrides).actor_rollout_ref.rollout
-    return sampling_keys(rollout) | {
-        f"val_kwargs.{key}": value for key, value in sampling_keys(rollout.val_kwargs).items()
+    stand_in, whole = Engine(TRUE_LOGPROBS), verl_config.with_values(engine, config)
+    batch = verl_trainers.run(whole, stand_in)
+    tensors = _tensors(batch)
+    kept = "rollout_log_probs" in tensors
+    other = _tensors(verl_trainers.run(whole, Engine(OTHER_LOGPROBS))) if kept else tensors
+    scored = dict(zip(RESPONSE, verl_actors.response_logprobs(whole, batch).exp(), strict=True))
+    return {
+        "sent": sampling_keys(stand_in.requests[0], PENALTIES),
+        "logprobs_mode": stand_in.logprobs_mode,
+        "kept": kept,
+        "weighted": any(str(tensors.get(name)) != str(other.get(name)) for name in LOSS_INPUTS),
+        "scored": rounded(scored[token] for token in range(len(logits))),
     }
 
 
-def request(engine: str, config: dict, validation: bool = False) -> dict:
-    from verl.utils.config import validate_config
+def _tensors(batch: Any) -> dict[str, list]:
+    columns = getattr(batch, "batch", batch).items()
+    return {name: column[0].tolist() for name, column in columns if torch.is_tensor(column)}
 
-    from . import verl_rollouts
 
-    whole = verl_rollouts.compose(engine, _overrides(config))
-    validate_config(whole, use_reference_policy=False, use_critic=False)
-    if whole.actor_rollout_ref.rollout.mode == "sync":
-        return sent_by(lambda: verl_rollouts.run_synchronous(whole, validation))
-    return sent_by(lambda: asyncio.run(verl_rollouts.run_agent_loop(whole, validation)))
+def request(engine: str, config: dict, validation: bool = False, greedy: bool = False, **columns: str) -> dict:
+    from . import verl_trainers
+
+    stand_in, whole = Engine(TRUE_LOGPROBS), verl_config.with_values(engine, config | (inputs.REMAX if greedy else {}))
+    verl_trainers.run(whole, stand_in, validation=validation, **columns)
+    return sampling_keys(stand_in.requests[-1], PENALTIES)
 
 
 def server(engine: str, config: dict, request: dict) -> dict:
     from . import verl_rollouts
 
-    generate = verl_rollouts.server(verl_rollouts.compose(engine, _overrides(config))).generate
-    return sent_by(lambda: asyncio.run(generate(PROMPT_IDS, dict(request), request_id="0")))
+    stand_in = Engine(TRUE_LOGPROBS)
+    generate = verl_rollouts.server(verl_config.with_values(engine, config), stand_in).generate
+    asyncio.run(generate(PROMPT_IDS, dict(request), request_id="0"))
+    return sampling_keys(stand_in.requests[0])
 
 
-def custom_loop(engine: str, config: dict) -> dict:
+def custom_loop(engine: str, config: dict, **options: Any) -> dict:
     """A request from a user who has the loop's two files in the working directory."""
     sys.modules["verl_penalty_loop"] = importlib.import_module(".verl_penalty_loop", __package__)
     with contextlib.chdir(Path(__file__).parent):
-        return request(engine, config)
+        return request(engine, config, **options)
 
 
-def scored(engine: str, config: dict, logits: list[float]) -> list[float]:
-    from .verl_scoring import logprobs
+def phases(engine: str, config: dict) -> list[str]:
+    from . import verl_trainers
 
-    return rounded(logprobs(logits, config["temperature"]).exp().flatten())
+    return verl_trainers.phases(verl_config.with_values(engine, config))
 
 
-def _overrides(config: dict) -> list[str]:
-    return [f"++{inputs.ROLLOUT}.{key}={json.dumps(value)}" for key, value in config.items()]
+def teacher(engine: str, config: dict) -> float:
+    """The temperature in a request to the distillation teacher."""
+    distillation = verl_config.with_values(engine, config).distillation
+    loss = verl_config.as_workers_take_it(distillation.distillation_loss)
+    params = find("experimental.teacher_loop.teacher_manager:_get_teacher_sampling_params")
+    return params(distillation.teacher_models.teacher_model, loss)["temperature"]
+
+
+def compose(engine: str, overrides: list[str]) -> dict:
+    rollout = verl_config.compose(overrides).actor_rollout_ref.rollout
+    validation = {f"val_kwargs.{key}": value for key, value in sampling_keys(rollout.val_kwargs).items()}
+    return sampling_keys(rollout) | validation
+
+
+def keys(engine: str, name: str) -> list[str]:
+    """The keys of a section that an override may set without a plus, in either of verl's two configs."""
+    section, pattern = inputs.SECTIONS[name]
+    found = [OmegaConf.select(verl_config.defaults(config), section, default=()) for config in verl_config.NAMES]
+    return sorted({key for keys in found for key in keys if re.match(pattern, key)})
+
+
+def stray(engine: str, key: str) -> None:
+    """Take a step with a sampling key that is misspelt or misplaced."""
+    request(engine, {key: 0.7})
+
+
+def fields(engine: str, name: str) -> list[str]:
+    return sorted(inspect.signature(find(f"workers.config.rollout:{name}")).parameters)

@@ -1,58 +1,123 @@
-"""The configs that the verl probe tries. Keys are those of actor_rollout_ref.rollout; nested ones are dotted."""
+"""The configs that the verl probe tries. A key is one of the rollout section, unless it starts with another section."""
 
 ROLLOUT = "actor_rollout_ref.rollout"
 PENALTY = {"repetition_penalty": 1.2}
-RECIPE = {"temperature": 0.8, "top_p": 0.9, "top_k": 50}
-VALIDATION = {"val_kwargs.temperature": 0.6, "val_kwargs.top_p": 0.95, "val_kwargs.top_k": 20}
+RECIPE = {"temperature": 0.8, "top_p": 0.9, "top_k": 3}
+VALIDATION = {"val_kwargs.temperature": 0.6, "val_kwargs.top_p": 0.95, "val_kwargs.top_k": 4}
 SAMPLED = {"val_kwargs.do_sample": True}
-# 0.6 runs the agent loop only when told to.
-ASYNC = {"mode": "async"}
+KEPT = {"calculate_log_probs": True}
+NOT_KEPT = {"calculate_log_probs": False}
+MEGATRON = {"actor.strategy": "megatron"}
 
-# Behaviour: [(config, whether the request is for validation)].
-REQUESTS = {
-    "verl-drops-the-penalty": [({}, False), (PENALTY, False), (PENALTY, True), (ASYNC, False)],
-    "penalty-needs-a-plus": [({"min_p": 0.05}, False), ({"val_kwargs.repetition_penalty": 1.2}, True)],
-    "top-k-per-engine": [
-        *(({"top_k": top_k}, False) for top_k in (None, -2, 0)),
-        (RECIPE, False),
-        (RECIPE | ASYNC, False),
-        ({"mode": "sync"}, False),
+
+def correction(**switches: object) -> dict[str, object]:
+    return {f"algorithm.rollout_correction.{name}": value for name, value in switches.items()}
+
+
+#: Training steps on each engine, in each rollout mode, by behaviour.
+STEPS = {
+    "full-vocabulary-trainer": [{}, RECIPE],
+    "verl-raw-logprobs": [RECIPE | KEPT],
+    "verl-drops-the-penalty": [PENALTY],
+    "verl-extra-keys": [{"min_p": 0.05}, {"presence_penalty": 1.5, "frequency_penalty": 0.5}],
+    "do-sample-is-ignored": [{"do_sample": False}],
+}
+
+#: Training steps on vLLM in the default mode, where neither the engine nor the mode decides.
+VLLM_STEPS = {
+    "verl-raw-logprobs": [
+        RECIPE | NOT_KEPT,
+        RECIPE | KEPT | {"logprobs_mode": "raw_logprobs"},
+        RECIPE | KEPT | {"engine_kwargs.vllm.logprobs_mode": "raw_logprobs"},
+        RECIPE | KEPT | {"engine_kwargs.vllm.logprobs_mode": "processed_logprobs"},
     ],
-    "do-sample-is-ignored": [
-        ({"do_sample": False}, False),
-        ({"do_sample": False} | ASYNC, False),
-        ({"temperature": 0}, False),
-        (VALIDATION, True),
-        (VALIDATION | ASYNC, True),
+    "verl-temperature-zero": [{"temperature": 0}],
+    "verl-validation-guard": [{"temperature": 0} | SAMPLED],
+    "verl-rollout-correction": [
+        KEPT | correction(rollout_is="token"),
+        KEPT | correction(rollout_is="token", rollout_is_threshold=None),
+        NOT_KEPT | correction(rollout_is="token"),
+        KEPT | correction(rollout_token_veto_threshold=0.5),
+        KEPT | {"algorithm.rollout_is": True},
+        KEPT | {"algorithm.rollout_is_threshold": 2.0},
+        KEPT | {"algorithm.rollout_is": True, "algorithm.rollout_is_threshold": 2.0},
+        KEPT | {"trainer.use_v1": False} | correction(rollout_is="token"),
     ],
-    "verl-validation": [
-        ({}, True),
-        (RECIPE, True),
-        (RECIPE | SAMPLED, True),
-        (RECIPE | VALIDATION | SAMPLED, True),
-        (RECIPE | VALIDATION | SAMPLED, False),
-        ({"temperature": 0} | VALIDATION | SAMPLED, True),
-        ({"temperature": 0} | SAMPLED, False),
+    "verl-extra-keys": [{"actor.tis_imp_ratio_cap": 2.0}],
+    "verl-bypass-mode": [
+        KEPT | correction(bypass_mode=True),
+        NOT_KEPT | {"trainer.use_v1": False} | correction(bypass_mode=True),
     ],
 }
 
-OVERRIDES = [
-    [],
-    *([f"{prefix}{ROLLOUT}.repetition_penalty=1.1"] for prefix in ("", "+", "++")),
-    *([f"{prefix}{ROLLOUT}.top_k=50"] for prefix in ("", "+", "++", "~")),
-    *([f"~{ROLLOUT}.{key}"] for key in ("top_k", "repetition_penalty")),
-    *([f"{ROLLOUT}.top_k={text}"] for text in ("null", "None")),
-    [f"+{ROLLOUT}.min_p=0.05"],
-    [f"{ROLLOUT}.val_kwargs.temperature=1e-1", f"{ROLLOUT}.val_kwargs.do_sample=True"],
-    [f"+{ROLLOUT}.repetition_penalty=1.1", f"{ROLLOUT}.repetition_penalty=1.2"],
+#: Steps that only some releases can take, by a module that those releases have.
+STEPS_BY_MODULE = {
+    "workers.actor.megatron_actor": {"verl-megatron-temperature": [MEGATRON | {"temperature": 0.7}]},
+    "experimental.separation": {
+        "verl-rollout-correction": [KEPT | correction(rollout_rs="token_k1", rollout_rs_threshold="0.5_2.0")],
+        "verl-temperature-zero": [{"temperature": 0, "trainer.use_legacy_worker_impl": "disable"}],
+    },
+    "trainer.ppo.v1": {
+        "verl-temperature-zero": [{"temperature": t, "model.use_fused_kernels": True} for t in (0.7, 0)],
+    },
+}
+
+#: ReMax asks for a greedy response as its baseline. The default trainer of 0.9 does not have it.
+REMAX = {"algorithm.adv_estimator": "remax", "trainer.use_v1": False}
+
+#: Validation requests on each engine, in each rollout mode.
+VALIDATIONS = {
+    "verl-validation": [
+        {},
+        RECIPE | SAMPLED,
+        RECIPE | VALIDATION,
+        RECIPE | VALIDATION | SAMPLED,
+        PENALTY,
+        PENALTY | VALIDATION | SAMPLED,
+    ],
+    "verl-extra-keys": [{"val_kwargs.repetition_penalty": 1.2}],
+}
+
+PHASES = [
+    {"trainer.val_before_train": before, "trainer.val_only": only} for before in (True, False) for only in (True, False)
 ]
 
+OVERRIDES = {
+    "penalty-needs-a-plus": [
+        *([f"{prefix}{ROLLOUT}.repetition_penalty=1.1"] for prefix in ("", "+", "++", "~")),
+        [f"+{ROLLOUT}.repetition_penalty=1.1", f"{ROLLOUT}.repetition_penalty=1.2"],
+    ],
+    "verl-key-exists": [[f"{prefix}{ROLLOUT}.top_k=50"] for prefix in ("", "+", "++")],
+    "verl-no-such-key": [
+        [],
+        [f"{ROLLOUT}.temprature=0.6"],
+        [f"{ROLLOUT}.max_tokens=100"],
+        [f"{ROLLOUT}.calculate_log_probs=True"],
+        [f"{ROLLOUT}.val_kwargs.temperature=1e-1", f"{ROLLOUT}.val_kwargs.do_sample=True"],
+    ],
+    "verl-rollout-correction": [
+        ["actor_rollout_ref.actor.tis_imp_ratio_cap=2"],
+        ["algorithm.rollout_is=True"],
+        ["algorithm.rollout_correction.rollout_token_veto_threshold=1e-4"],
+    ],
+}
+
+#: Each section whose keys are listed: its name in the config, and a pattern for those keys.
+SECTIONS = {
+    "top": ("", "model_engine|distillation"),
+    "rollout": (ROLLOUT, ""),
+    "algorithm": ("algorithm", "rollout_"),
+    "rollout_correction": ("algorithm.rollout_correction", ""),
+}
+
+STRAYS = ["topk", "sampling_params.top_p", "val_kwargs.topp", "actor.temperature", "trainer.temperature"]
+
 WITHOUT_PENALTY = {"temperature": 1.0, "top_p": 1.0, "top_k": -1}
-SERVER = [(ASYNC, WITHOUT_PENALTY), (ASYNC | PENALTY, WITHOUT_PENALTY)]
 
 CUSTOM_LOOP = PENALTY | {
     "agent.agent_loop_config_path": "verl_penalty_loop.yaml",
     "agent.default_agent_loop": "penalty_loop",
 }
 
-SCORED = [{"temperature": temperature} for temperature in (1.0, 0.7, 0)]
+TEACHER = "distillation.teacher_models.teacher_model.inference.temperature"
+TEACHERS = [{"distillation.enabled": True} | values for values in ({}, {"temperature": 0.7}, {TEACHER: 0.7})]

@@ -1,15 +1,40 @@
 """How the adapters answer verl's recorded calls."""
 
-from rl_sampling import Rejected, request, trace
+from pytest import approx
+
+from rl_sampling import Rejected, engines, request, trace
 from rl_sampling.config import verl as reader
 from rl_sampling.config.launch import Launch
 from rl_sampling.config.overrides import Override
-from rl_sampling.config.settings import compose as hydra
-from rl_sampling.config.tree import find, plain
+from rl_sampling.engines import vllm
 from rl_sampling.frameworks import Target, verl
-from rl_sampling.frameworks.fields import fields
+from rl_sampling.frameworks.verl_config import VAL, full_name, names
 from rl_sampling.parameters import PARAMETERS
-from rl_sampling.values import flatten, pick
+from rl_sampling.values import pick
+
+
+def step(target, config, logits):
+    """None where the engine refuses the logprobs mode, which its stand-in does not."""
+    try:
+        return trace(target, config)
+    except Rejected as error:
+        if error.system == "verl":
+            raise
+        return None
+
+
+def step_agrees(run, row):
+    """verl decides which logprobs to ask for. What the engine then reports is held to the engine's own recording."""
+    given, real = row["input"], row["result"]
+    target = Target.parse(given["target"])
+    version = target.release.engines.get(target.path, [""])[-1]
+    if run is None:
+        return real["logprobs_mode"] is not None and not vllm.Release.at(version).has_modes
+    reported = (
+        engines.reported(f"{target.path}@{version}", run.applied, real["logprobs_mode"]) if real["kept"] else None
+    )
+    same_stages = (run.sent, run.reported, run.weighted) == (real["sent"], reported, real["weighted"])
+    return same_stages and run.scored(given["logits"]) == approx(real["scored"], abs=5e-6)
 
 
 def server(target, config, request):
@@ -17,25 +42,43 @@ def server(target, config, request):
     return verl.server(path, verl.rollout_config(config, version), request)
 
 
-def custom_loop(target, config):
-    """The loop on the verl page adds the configured penalty to the request."""
-    return server(target, config, request(target, config) | pick(config, "repetition_penalty"))
+def custom_loop(target, config, validation=False, agent_name=None):
+    """The loop on the verl page adds the configured penalty to each request, unless the data names another loop."""
+    penalty = pick(config, "repetition_penalty")
+    return request(target, penalty, validation=validation) | ({} if agent_name else penalty)
+
+
+def phases(target, config):
+    return ["validation"] * verl.validates(config) + ["training"] * verl.trains(config)
+
+
+def teacher(target, config):
+    trace(target, config)
+    return 1.0
 
 
 def compose(target, overrides):
     """Stop where Hydra does."""
-    defaults = reader.read(Launch("verl"), Target.parse(target).release, "").tree
-    tree, refused = hydra(defaults, [Override.parse(text) for text in overrides], reader.LAYOUT, str)
-    if refused:
-        raise Rejected(refused[0].message)
-    rollout = flatten(plain(find(tree, verl.ROLLOUT)))
-    return {key: value for key, value in rollout.items() if key.removeprefix(verl.VAL) in PARAMETERS}
+    launch = Launch("verl", overrides=tuple(map(Override.parse, overrides)))
+    settings = reader.read(launch, Target.parse(target).release, "")
+    if settings.refused:
+        raise Rejected(settings.refused[0].message)
+    return {key: value for key, value in settings.values.items() if key.removeprefix(VAL) in PARAMETERS}
+
+
+def listed(target, name):
+    return sorted(names(name, Target.parse(target).version))
+
+
+def stray(target, key):
+    if error := verl.stray(Target.parse(target).release, full_name(key), {}):
+        raise Rejected(error)
 
 
 CALLS = {
-    "fields": lambda target, name: sorted(fields(name, Target.parse(target).version)),
-    "scored": lambda target, config, logits: trace(target, config).scored(logits),
+    "keys": listed,
+    "fields": listed,
     "custom-loop": custom_loop,
-    **{call.__name__: call for call in (request, server, compose)},
+    **{call.__name__: call for call in (step, request, server, phases, teacher, compose, stray)},
 }
-AGREES = {}
+AGREES = {"step": step_agrees}

@@ -1,0 +1,120 @@
+"""What verl's rollouts send: the synchronous one, agent loops, and chat requests."""
+
+from typing import Any, Literal
+
+from rl_sampling import engines
+from rl_sampling.engines.keys import keys_of
+from rl_sampling.errors import Unsupported
+from rl_sampling.frameworks.run import Run
+from rl_sampling.frameworks.verl_config import VAL, added_parameters
+from rl_sampling.frameworks.verl_releases import Release
+from rl_sampling.values import Config, grouped, pick
+
+Way = Literal["sync", "loop", "chat"]
+
+GREEDY = {"temperature": 0, "top_p": 1.0, "top_k": -1}
+NO_PENALTIES = {"presence_penalty": 0.0, "frequency_penalty": 0.0, "repetition_penalty": 1.0}
+OWN_LOOPS = ("single_turn_agent", "tool_agent")
+#: Each names code of the user's own, which may change a request.
+CUSTOM_CODE = (
+    "agent.agent_loop_config_path",
+    "agent.agent_loop_manager_class",
+    "agent.custom_async_server.path",
+    "multi_turn.completion_callback",
+)
+
+
+def way_of(release: Release, p: Config) -> Way:
+    """Which rollout the config selects."""
+    if p.get("launch.entry") == "generation-server":
+        return "chat"
+    if release.has_sync_mode and (p.get("mode") != "async" or p.get("launch.entry") == "generation"):
+        return "sync"
+    custom = [key for key in CUSTOM_CODE if p.get(key)]
+    if p.get("agent.default_agent_loop", OWN_LOOPS[0]) not in OWN_LOOPS:
+        custom.insert(0, "agent.default_agent_loop")
+    if release.has_own_scheduler:
+        custom.insert(0, "mode")
+    if custom:
+        message = "Code of your own makes the requests. It may change any sampling value, and is not read."
+        raise Unsupported(message, custom[0], "verl-custom-loop")
+    return "loop" if release.has_agent_loop else "chat" if release.has_chat_scheduler else "sync"
+
+
+def synchronous(run: Run[Release], p: Config, greedy: bool) -> dict[str, Any]:
+    sent = _copied(run, p)
+    if greedy or (run.validation and not p[f"{VAL}do_sample"]):
+        return sent | GREEDY | ({"min_p": 0.0} if run.path == "vllm" else NO_PENALTIES)
+    if run.validation and (run.path == "vllm" or run.release.sglang_reads_val_kwargs):
+        return sent | _of_the_phase(run, p, *GREEDY)
+    return sent
+
+
+def _copied(run: Run[Release], p: Config) -> dict[str, Any]:
+    """The synchronous rollout copies each of its keys that the engine's sampling class has."""
+    if p.get("use_fire_sampling"):
+        raise Unsupported("FIRE sampling gives the first token its own values.", "use_fire_sampling", "verl-extra-keys")
+    engine = engines.ENGINES[run.path]
+    known = [*engine.takes(engine.Release.at(run.engine_versions[run.path])), *keys_of(run.path).unmodelled]
+    penalty = {"repetition_penalty": 1.0} if run.release.has_config_class else {}
+    return (penalty if run.path == "vllm" else NO_PENALTIES) | pick(grouped(p), *known)
+
+
+def agent_loop(run: Run[Release], p: Config, greedy: bool) -> dict[str, Any]:
+    release = run.release
+    sent = _of_the_phase(run, p, *(name for name in GREEDY if name != "top_k" or release.sends_top_k))
+    sent["repetition_penalty"] = 1.0
+    run.because("sent", "verl-drops-the-penalty", "repetition_penalty")
+    if greedy and release.has_greedy_baseline and not run.validation:
+        sent |= GREEDY
+    if not release.sends_top_k:
+        run.because("sent", "top-k-per-engine", "top_k", key=f"{VAL}top_k" if run.validation else "top_k")
+    if run.path == "sglang" and release.loop_wraps_sync_sglang:
+        return _copied(run, p) | sent
+    return server(run.path, p, sent)
+
+
+def server(path: str, config: Config, request: Config) -> dict[str, Any]:
+    """What the rollout server gives the engine, for one request from an agent loop."""
+    sent = dict(request)
+    if path == "vllm":
+        sent.setdefault("repetition_penalty", config.get("repetition_penalty", 1.0))
+    if path == "trtllm" and sent.get("top_k") == -1:
+        sent["top_k"] = 0
+    return sent
+
+
+def chat(run: Run[Release], p: Config) -> dict[str, Any]:
+    """A chat request has no top-k. vLLM's server is started with the training values as its defaults."""
+    if run.path == "trtllm":
+        raise Unsupported("TRT-LLM's chat endpoint is not modelled.", "name", "verl-entry-points")
+    body = _of_the_phase(run, p, "temperature", "top_p")
+    run.because("sent", "top-k-per-engine", "top_k", key=f"{VAL}top_k" if run.validation else "top_k")
+    if run.path == "sglang":
+        return run.serve("sglang", body, inherits_by="omitted-fields")
+    defaults = {"repetition_penalty": 1.0, "top_k": p["top_k"]}
+    if run.release.has_config_class:
+        run.because("sent", "verl-drops-the-penalty", "repetition_penalty")
+    else:
+        defaults |= pick(p, "min_p", "repetition_penalty")
+    return run.serve("vllm", body, inherits_by="omitted-fields", defaults=defaults, endpoint="chat")
+
+
+def _of_the_phase(run: Run[Release], p: Config, *names: str) -> dict[str, Any]:
+    """These parameters, from `val_kwargs` in validation."""
+    if run.validation:
+        run.keys |= {name: VAL + name for name in names}
+    return {name: p[run.keys.get(name, name)] for name in names}
+
+
+def explain_the_rest(run: Run[Release], p: Config, sent: Config) -> None:
+    """Record why each remaining key is not followed. An earlier cause for a key comes first."""
+    for key, name in added_parameters(p).items():
+        if key.startswith(VAL) or name not in sent:
+            run.because("sent", "verl-extra-keys", name, key=key)
+    if not run.validation:
+        run.because("sent", "do-sample-is-ignored", "do_sample")
+        return
+    for name in (*GREEDY, "do_sample"):
+        if sent["temperature"] == 0 or name not in run.keys:
+            run.because("sent", "verl-validation", name, key=VAL + name)

@@ -1,0 +1,100 @@
+"""What verl's trainer scores, and when the engine's logprobs enter its loss."""
+
+from rl_sampling.distribution import RAW, Distribution, asked
+from rl_sampling.errors import Unsupported
+from rl_sampling.filters import Temperature
+from rl_sampling.frameworks.run import Run
+from rl_sampling.frameworks.verl_config import CORRECTION, strategy
+from rl_sampling.frameworks.verl_releases import Release
+from rl_sampling.parameters import parameter_of
+from rl_sampling.values import Config, Params, spell
+
+FLOOR = 1e-8
+BYPASS, VETO = f"{CORRECTION}bypass_mode", f"{CORRECTION}rollout_token_veto_threshold"
+TEACHERS = "distillation.teacher_models."
+#: The one teacher that Hydra's files have. Its temperature follows the rollout's.
+TEACHER = f"{TEACHERS}teacher_model.inference.temperature"
+
+
+def scored(run: Run[Release], p: Params, applied: Distribution) -> Distribution:
+    """The whole vocabulary, at the rollout's temperature."""
+    temperature = p.read("temperature", lambda t: max(t, FLOOR) if _floors(run.release, p) else float(t))
+    if strategy(p) == "megatron" and not run.release.megatron_divides:
+        tempered = asked("temperature", temperature)
+        run.score(applied, tempered, "full-vocabulary-trainer")
+        run.score(tempered, RAW, "verl-megatron-temperature")
+        return RAW
+    if temperature == 0:
+        message = f"the trainer divides the logits by temperature={p['temperature']}, which yields NaN"
+        p.refuse("temperature", message, "verl-temperature-zero")
+    distribution = Distribution(Temperature(temperature))
+    run.score(applied, distribution, "full-vocabulary-trainer")
+    return distribution
+
+
+def _floors(release: Release, p: Config) -> bool:
+    is_old_actor = release.has_old_actors and p.get("trainer.use_legacy_worker_impl") != "disable"
+    if is_old_actor or not release.floors_the_divisor or strategy(p) == "torchtitan":
+        return False
+    return not p.get("model.use_fused_kernels") or (strategy(p) == "megatron" and release.floors_fused_megatron)
+
+
+def weighted(run: Run[Release], p: Params, reported: Distribution | None, scored: Distribution) -> bool:
+    """Whether the engine's logprobs enter the loss."""
+    if _bypasses(run.release, p, reported):
+        if p.get("algorithm.use_kl_in_reward") and reported != scored:
+            what = f"The KL in the reward compares the engine's [{reported}] with the reference policy's [{scored}]."
+            run.because("reward", "verl-kl-in-reward", "top_p", key="algorithm.use_kl_in_reward", what=what)
+        return True
+    switches = _corrections(run.release, p)
+    if switches and reported is None:
+        what = f"{spell(p[switches[0]])} is written, but the engine's logprobs are not kept, so nothing is corrected."
+        run.because("sent", "verl-rollout-correction", "", key=switches[0], what=what)
+    return bool(switches) and reported is not None
+
+
+def _corrections(release: Release, p: Config) -> list[str]:
+    """The switches that are on. Weights need their threshold too."""
+    on = {
+        "algorithm.rollout_is": release.has_rollout_is and p.get("algorithm.rollout_is_threshold") is not None,
+        f"{CORRECTION}rollout_is": release.has_correction and p.get(f"{CORRECTION}rollout_is_threshold", 2) is not None,
+        f"{CORRECTION}rollout_rs": release.has_correction,
+        VETO: release.has_veto,
+    }
+    return [key for key, works in on.items() if works and p.get(key)]
+
+
+def _bypasses(release: Release, p: Params, reported: Distribution | None) -> bool:
+    """Whether the engine's logprobs stand in for the old policy's."""
+    if not (release.has_correction and p.get(BYPASS)):
+        return False
+    if p.get("launch.entry") == "dapo":
+        raise Unsupported("Not every version of the DAPO recipe reads this key.", BYPASS, "verl-entry-points")
+    if reported is None:
+        message = "bypass_mode=True requires rollout_log_probs in batch. Ensure rollout worker is configured to"
+        if release.has_queue_trainer and p.get("trainer.use_v1", True) and not p.get("launch.entry"):
+            p.refuse(BYPASS, "bypass_mode reads rollout_log_probs, which are not kept", "verl-bypass-mode")
+        p.refuse(BYPASS, f"{message} calculate_log_probs=true.", "verl-bypass-mode")
+    if release.bypass_raises:
+        p.refuse(BYPASS, "Key 'rollout_correction' is not in struct", "verl-bypass-mode")
+    return True
+
+
+def score_teachers(run: Run[Release], p: Params) -> None:
+    """A teacher scores the student's tokens at temperature 1, over the whole vocabulary."""
+    if not (run.release.has_teachers and p.get("distillation.enabled")):
+        return
+    values = {key: value for key, value in p.items() if key.startswith(TEACHERS) and value is not None}
+    # Named teachers replace the one in Hydra's files.
+    named = {key: value for key, value in values.items() if not key.startswith(f"{TEACHERS}teacher_model.")}
+    for key, value in (named or {TEACHER: p["temperature"]} | values).items():
+        name = parameter_of(key)
+        if name not in ("temperature", "top_p", "top_k") or not asked(name, value).effective:
+            continue
+        if name == "temperature" and run.release.teacher_raises:
+            p.refuse(key, "vLLM does not support temperature for prompt_logprobs.", "verl-teacher-temperature")
+        if key in values:
+            what = f"{spell(value)} is written, but the teacher scores from [raw]."
+            run.because("teacher", "verl-teacher-temperature", name, key=key, what=what)
+        else:
+            run.notes.append(f"The teacher scores at temperature 1, and the student at {spell(value)}.")
