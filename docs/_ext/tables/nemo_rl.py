@@ -1,38 +1,75 @@
 """NeMo-RL's tables."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from citations import cite
-from rl_sampling import engines, request, trace
+from citations import mark
+from rl_sampling import Rejected, Trace, engines, request, trace
 from rl_sampling.evidence import SYSTEMS
-from rl_sampling.frameworks import nemo_gym, nemo_rl
+from rl_sampling.frameworks import nemo_gym
+from rl_sampling.frameworks.nemo_keys import DEFAULTS
+from rl_sampling.frameworks.nemo_releases import BACKENDS, PATHS, Release
+from rl_sampling.releases import label
 from rl_sampling.values import Config, spell
 from tables.parts import PROCESSED, RECIPE, marked, outcome, part, table
 
+MAIN = Release.newest().version
+#: The releases that the main page is about, by their column.
+COLUMNS = {"0.6.0 and 0.7.0": ("0.6.0", "0.7.0"), "Main": (MAIN,)}
+ABSENT = "no such backend"
 
-def _name(path: str) -> str:
-    backend, _, http = path.partition("-")
-    return SYSTEMS[backend].name + " HTTP" * bool(http)
+
+def _targets(path: str, versions: Sequence[str]) -> list[str]:
+    return [f"nemo-rl/{path}@{version}" for version in versions if path in Release(version).paths]
+
+
+def _one(cells: set[str]) -> str:
+    """Releases share a column only if they agree."""
+    (cell,) = cells or {ABSENT}
+    return cell
+
+
+def _traced(target: str, config: Config) -> Trace | None:
+    try:
+        return trace(target, config)
+    except Rejected:
+        return None
+
+
+@part
+def what_to_set() -> str:
+    def usable(target: str) -> str:
+        runs = {name: _traced(target, {name: value} | PROCESSED) for name, value in RECIPE.items()}
+        names = [name for name, run in runs.items() if run and run.on_policy]
+        return "all three" if len(names) == len(RECIPE) else " and ".join(f"`{name}`" for name in names) or "none"
+
+    rows = {SYSTEMS[path].name: path for path in BACKENDS} | {"vLLM with NeMo-Gym": "vllm-http"}
+    body = [
+        [name, *(_one(set(map(usable, _targets(path, versions)))) for versions in COLUMNS.values())]
+        for name, path in rows.items()
+    ]
+    return table(["Backend", *COLUMNS], body)
 
 
 @part
 def top_k_rule() -> str:
     values = (None, -1, 0, 50)
-    rows = {marked(path): [path] for path in nemo_rl.DIRECT}
+    rows = {marked(path): [path] for path in BACKENDS}
     rows |= {"Gym on vLLM": ["vllm-http"], "Gym on the others": ["trtllm-http", "megatron-http", "dynamo-http"]}
 
-    def cell(paths: list[str], value: int | None) -> str:
-        return " or ".join(sorted({outcome(f"nemo-rl/{path}", {"top_k": value}) for path in paths}))
+    def cell(paths: list[str], top_k: int | None) -> str:
+        targets = [target for path in paths for target in _targets(path, ("0.7.0", MAIN))]
+        return _one({outcome(target, {"top_k": top_k}) for target in targets}).replace("top_k", "top")
 
-    body = [[name, *(cell(paths, k).replace("top_k", "top") for k in values)] for name, paths in rows.items()]
-    return table(["`top_k`", *(f"`{spell(k)}`" for k in values)], body)
+    body = [[name, *(cell(paths, top_k) for top_k in values)] for name, paths in rows.items()]
+    return table(["`top_k`", *(f"`{spell(top_k)}`" for top_k in values)], body)
 
 
 @part
 def sentinels() -> str:
     def sent(path: str, top_k: int | None, **options: bool) -> Any:
-        """Gym's guard would stop a top-k, so the handlers are called directly."""
-        config, body = nemo_rl.DEFAULTS | {"top_k": top_k}, {"temperature": 1.0, "top_p": 1.0}
+        """Gym would stop a top-k, so the handlers are called directly."""
+        config, body = DEFAULTS | {"top_k": top_k}, {"temperature": 1.0, "top_p": 1.0}
         if path == "vllm-http":
             return nemo_gym.vllm_handler(config, body)["top_k"]
         if path == "trtllm-http":
@@ -40,44 +77,68 @@ def sentinels() -> str:
         return request(f"nemo-rl/{path}", {} if path.endswith("-http") else config).get("top_k")
 
     rows = []
-    for path in nemo_rl.PATHS:
+    for path in PATHS:
         off, honoured = sent(path, None), sent(path, 50) == 50
         if off is None:
             engine = engines.ENGINES[trace(f"nemo-rl/{path}", {}).engine]
-            disabled = f"{engine.DEFAULTS['top_k']}, key omitted"
+            sentinel = f"{engine.DEFAULTS['top_k']}, key omitted"
         else:
-            disabled = str(off) if honoured else f"forced {off}"
+            sentinel = str(off) if honoured else f"forced {off}"
         since = ", since #3537" if path == "trtllm-http" and sent(path, 50, before_3537=True) != 50 else ""
-        name = _name(path) + (" `generate()`" if path in ("vllm", "trtllm") else "")
-        rows.append([name, disabled, f"yes{since}" if honoured else "no, config ignored", cite(f"nemo-rl.{path}")])
-    return table(["Path", '"Disabled" value', 'Honours `cfg["top_k"]`?', "Source"], rows)
+        backend, _, http = path.partition("-")
+        name = SYSTEMS[backend].name + " HTTP" * bool(http) + mark(f"nemo-rl.{path}")
+        run = outcome(f"nemo-rl/{path}", {"top_k": 50}).replace("top_k", "top")
+        rows.append([name, sentinel, f"yes{since}" if honoured else "no", run])
+    return table(["Path", "Sentinel", "Passes on `top_k`?", "A run with `top_k: 50`"], rows)
 
 
 @part
 def reported_logprobs() -> str:
-    def row(name: str, path: str, extra: Config, source: str) -> list[str]:
-        t = trace(f"nemo-rl/{path}", RECIPE | dict(extra))
-        assert t.reported is not None
-        kind = "tempered and filtered" if t.reported == t.applied else "tempered" if t.reported.steps else "raw"
-        weight = f"{t.typical_weight():.2f}"
-        return [name, kind, weight if t.on_policy else f"**{weight}**", cite(source)]
+    def reports(target: str, config: Config) -> str:
+        run = trace(target, config)
+        assert run.reported is not None
+        kind = "processed" if run.reported == run.applied else "temperature only" if run.reported.steps else "raw"
+        weight = f"{run.typical_weight():.2f}"
+        return f"{kind}, {weight if run.on_policy else f'**{weight}**'}"
+
+    def row(name: str, path: str, extra: Config, *sources: str) -> list[str]:
+        # On Megatron, 0.6.0 refuses the recipe's top-k beside a top-p.
+        cells = (_one({reports(each, RECIPE | dict(extra)) for each in _targets(path, [v])}) for v in ("0.7.0", MAIN))
+        return [name, *(cell + (source and mark(source)) for cell, source in zip(cells, sources, strict=True))]
 
     rows = [
-        row("vLLM, `processed_logprobs`", "vllm", PROCESSED, "vllm.logprobs"),
-        row("vLLM, key absent", "vllm", {}, "nemo-rl.logprobs-mode"),
-        row("SGLang", "sglang", {}, "sglang.logprobs"),
-        row("TRT-LLM", "trtllm", {}, "trtllm.raw"),
-        row("Megatron", "megatron", {}, "nemo-rl.megatron-mode"),
-        row("Dynamo", "dynamo", {}, "dynamo.logprobs"),
+        row("vLLM with `logprobs_mode`", "vllm", PROCESSED, "", "vllm.logprobs"),
+        row("vLLM without it", "vllm", {}, "nemo-rl.fixed-mode", "nemo-rl.logprobs-mode"),
+        row("SGLang", "sglang", {}, "", "sglang.logprobs"),
+        row("TRT-LLM", "trtllm", {}, "", "trtllm.raw"),
+        row("Megatron", "megatron", {}, "nemo-rl.megatron-no-mode", "nemo-rl.megatron-mode"),
+        row("Dynamo", "dynamo", {}, "", "dynamo.logprobs"),
     ]
-    return table(["Backend", "Reports", "Token weight", "Source"], rows)
+    return table(["Backend", "0.7.0", "Main"], rows)
 
 
 @part
 def nemo_paths() -> str:
     def row(path: str) -> list[str]:
-        t = trace(f"nemo-rl/{path}", {})
-        inherits = ", ".join(f"`{key}`" for key in t.inherits) or "nothing"
-        return [f"`{path}`", SYSTEMS[t.engine].name, inherits]
+        run = trace(f"nemo-rl/{path}", {})
+        first = next(version for version in Release.VERSIONS if path in Release(version).paths)
+        inherits = ", ".join(f"`{key}`" for key in run.inherits) or "nothing"
+        return [f"`{path}`", SYSTEMS[run.engine].name, "main" if first == MAIN else first, inherits]
 
-    return table(["Path", "Engine", "Takes from the checkpoint"], map(row, nemo_rl.PATHS))
+    return table(["Path", "Engine", "From", "Takes from the checkpoint"], map(row, PATHS))
+
+
+@part
+def nemo_before_0_6() -> str:
+    def cell(version: str, config: Config) -> str:
+        run = _traced(f"nemo-rl/vllm@{version}", config)
+        if run is None:
+            return "**raises**"
+        if run.scored != run.applied:
+            return "**not scored**"
+        return "right" if run.on_policy else "**not reported**"
+
+    ranges = [[release.version for release in each] for each in Release.ranges() if not each[0].trainer_filters]
+    values = [*RECIPE.items(), ("top_p", 0.999)]
+    body = [[f"`{key}: {value}`", *(cell(each[-1], {key: value}) for each in ranges)] for key, value in values]
+    return table(["Value", *map(label, ranges)], body)

@@ -1,6 +1,6 @@
 """NeMo-RL's behaviours."""
 
-from rl_sampling.behaviours.model import Page, keeping
+from rl_sampling.behaviours.model import REMOVE, VALUE, Page, keeping
 
 MAIN = Page("design-docs/sampling-params")
 GENERATION = Page("design-docs/generation")
@@ -9,24 +9,48 @@ UNFUSE = keeping({"megatron_cfg.use_fused_linear_logprobs": False})
 BEHAVIOURS = (
     MAIN.section("turning-top-k-off", "Turning top-k off"),
     MAIN.section("sentinel-table", "Sentinel table"),
-    MAIN.section("http-rollouts", "HTTP rollouts"),
-    MAIN.section("gym-refuses-top-k", "Gym refuses top-k"),
-    MAIN.section("validation-sampling", "Validation sampling"),
+    MAIN.section("http-rollouts", "Rollouts with NeMo-Gym"),
+    MAIN.section("gym-refuses-top-k", "Top-k is not supported with Gym"),
+    MAIN.section(
+        "validation-sampling",
+        "How do I validate with another top-p or temperature?",
+        keeping("evaluate each checkpoint with examples/run_eval.py, where generation.{parameter} can have this value"),
+    ),
     MAIN.section("greedy", "Greedy"),
-    MAIN.section("temperature-zero", "Temperature zero"),
-    MAIN.section("filtered-logprobs", "Filtered logprobs"),
-    MAIN.section("reported-logprobs", "Reported logprobs", keeping({"vllm_cfg.logprobs_mode": "processed_logprobs"})),
+    MAIN.section("temperature-zero", "Temperature 0 in training gives NaN"),
+    MAIN.section("filtered-logprobs", "Which logprobs does the trainer filter?"),
+    MAIN.section(
+        "reported-logprobs",
+        "Which logprobs does each backend report?",
+        keeping({"vllm_cfg.logprobs_mode": "processed_logprobs"}),
+        keeping("generate with the vllm backend, which can report the logprobs that it samples from"),
+    ),
+    GENERATION.section("paths", "Backends and paths", keeping({"backend": "vllm"})),
     GENERATION.section("config-keys", "Config keys"),
-    GENERATION.section("overrides", "Overrides"),
-    GENERATION.section("unread-keys", "Unread keys"),
+    GENERATION.section("overrides", "Parent files and command-line overrides"),
+    GENERATION.section("unread-keys", "Can I set min_p, repetition_penalty or presence_penalty?"),
+    GENERATION.section("bad-words", "Banning words with bad_words"),
     GENERATION.section(
         "checkpoint-defaults",
-        "Checkpoint defaults",
+        "A repetition penalty from the checkpoint",
         keeping({"vllm_kwargs.generation_config": "vllm"}),
         keeping("remove {parameter} from generation_config.json"),
     ),
+    GENERATION.section(
+        "gym-request-keys", "Gym's extra_body and sampling_overrides", keeping({"{parameter}": VALUE, "{key}": REMOVE})
+    ),
+    GENERATION.section("engine-arguments", "vllm_kwargs and speculative decoding", keeping({"{key}": REMOVE})),
     GENERATION.section("evaluation", "Evaluation", keeping({"backend": "vllm"})),
+    GENERATION.section(
+        "logprobs-in-the-loss",
+        "When do the engine's logprobs reach the loss?",
+        keeping({"loss_fn.use_importance_sampling_correction": True}),
+    ),
+    GENERATION.section("kl-in-the-reward", "KL in the reward", keeping({"loss_fn.use_kl_in_reward": False})),
+    GENERATION.section("distillation-teachers", "Distillation teachers"),
+    GENERATION.section("runs-without-generation", "SFT, DPO and reward models"),
     GENERATION.section("fused-logprobs", "Fused logprobs", UNFUSE),
-    GENERATION.section("fused-temperature", "Fused temperature", UNFUSE),
+    GENERATION.section("fused-temperature", "Temperature with fused logprobs", UNFUSE),
+    GENERATION.section("before-0-6", "Releases before 0.6", keeping({"vllm_cfg.async_engine": True})),
     Page("design-docs/importance-sampling").section("outside-the-kept-set", "Outside the kept set"),
 )

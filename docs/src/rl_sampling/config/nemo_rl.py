@@ -1,45 +1,35 @@
 """Read a NeMo-RL training or evaluation config."""
 
-from functools import cache
+import re
 from pathlib import Path
 
-from rl_sampling.behaviours.model import REMOVE
-from rl_sampling.config.document import Leaf, Tree
+from rl_sampling.config import nemo_keys
+from rl_sampling.config.document import Leaf, Tree, Unknown
 from rl_sampling.config.interpolation import locate
 from rl_sampling.config.launch import Launch
-from rl_sampling.config.settings import FLAG, Key, Missing, Settings, compose, take, text_at
-from rl_sampling.config.strays import Layout
-from rl_sampling.config.tree import find
-from rl_sampling.engines import vllm
-from rl_sampling.frameworks.nemo_rl import DEFAULTS, DIRECT, SERVER_DEFAULTS, VALIDATION_KEYS, Release
-from rl_sampling.frameworks.nemo_trainer import FUSED, SAMPLES
-from rl_sampling.parameters import PARAMETERS
+from rl_sampling.config.nemo_keys import EVALUATION, TRAINING
+from rl_sampling.config.settings import Key, Missing, Settings, compose, take, text_at
+from rl_sampling.config.tree import MISSING, find
+from rl_sampling.frameworks.nemo_engine import bans_only_placeholders
+from rl_sampling.frameworks.nemo_keys import DEFAULTS, GYM, NEVER_GENERATE, VALIDATION_KEYS
+from rl_sampling.frameworks.nemo_releases import Release
+from rl_sampling.parameters import parameter_of
+from rl_sampling.values import spell
 
-TRAINING, EVALUATION = "policy.generation", "generation"
-ENGINE_KEYS = ("vllm_cfg.logprobs_mode", "vllm_kwargs.logprobs_mode", "vllm_kwargs.generation_config")
-TRAINER_KEYS = {
-    FUSED: Key(f"policy.{FUSED}", choices=FLAG),
-    "megatron_cfg.enabled": Key("policy.megatron_cfg.enabled", choices=FLAG),
-    **{
-        name: Key(name, choices=choices)
-        for name, choices in {
-            "env.should_use_nemo_gym": FLAG,
-            "loss_fn.use_importance_sampling_correction": FLAG,
-            "loss_fn.use_on_policy_kl_approximation": FLAG,
-            "loss_fn.reference_policy_kl_penalty": (0, 0.01),
-            "grpo.seq_logprob_error_threshold": (None, 2),
-            "ppo.seq_logprob_error_threshold": (None, 2),
-        }.items()
-    },
+#: Each launcher's own section of the config. The single controller's config has GRPO's too, so it comes first.
+LAUNCHERS = {
+    "async_rl": "single-controller",
+    **{name: name for name in ("grpo", "ppo", "distillation", *NEVER_GENERATE)},
 }
-FOREIGN = r"(env|teacher|data)\.|.*\.hf_config_overrides\."
+SCRIPT = re.compile(r"run_(?:vlm_)?(grpo_single_controller|grpo|ppo|distillation|sft|dpo|rm)(?:_\w+)?\.py")
 
 
 def recognises(own: Tree) -> bool:
     defaults = own.get("defaults")
     parents = defaults.value if isinstance(defaults, Leaf) else []
-    names = parents if isinstance(parents, list) else [parents]
-    inherits = any(isinstance(name, str) and name.endswith((".yaml", ".yml")) for name in names)
+    # Hydra's `defaults` is always a list, and names its files without a suffix.
+    suffixed = isinstance(parents, list) and any(str(name).endswith((".yaml", ".yml")) for name in parents)
+    inherits = isinstance(parents, str) or suffixed
     evaluates = "generation" in own and ("eval" in own or find(own, "generation.backend") is not None)
     return inherits or evaluates or isinstance(own.get("policy"), dict)
 
@@ -53,43 +43,99 @@ def parents(path: Path, defaults: Leaf) -> list[Path | None]:
 
 
 def fits(settings: Settings, release: Release) -> bool:
-    return True
+    values = settings.values
+    return (
+        any(key in values for key in VALIDATION_KEYS) == release.validation_keys
+        and values.get("algorithm", "grpo") in release.launchers
+        and (values.get("backend") != "megatron" or release.megatron_generates)
+    )
 
 
 def read(launch: Launch, release: Release, path: str) -> Settings:
-    section = TRAINING if locate(launch.base, TRAINING)[1] is not None else EVALUATION
-    keys, layout = _generation_keys(section), _layout(section)
+    section = EVALUATION if "generation" in launch.base and not _trains(launch.base) else TRAINING
+    layout = nemo_keys.layout(section)
     tree, refused = compose(launch.base, launch.overrides, layout, lambda _: "overrides")
+    algorithm = "eval" if section == EVALUATION else _launcher(launch.entry, tree)
+    if algorithm not in NEVER_GENERATE:
+        _require_section(tree, section)
+    keys = nemo_keys.sampling(section, algorithm not in NEVER_GENERATE)
     leaves = take(tree, keys)
-    if not leaves:
-        return Settings(tree, keys, {})
-    missing = [Missing(key, "Field required", "config-keys") for key in DEFAULTS if key not in leaves]
-    if section == EVALUATION:
-        own = {SAMPLES: Key(SAMPLES, choices=(1, 2))}
-        leaves["algorithm"] = Leaf("eval")
-    else:
-        own = TRAINER_KEYS
-        leaves["algorithm"] = Leaf(next((name for name in ("grpo", "ppo", "distillation") if name in tree), "grpo"))
-        leaves["megatron_cfg.enabled"] = Leaf(False)
-    leaves |= take(tree, own)
+    if not leaves and not text_at(tree, f"{section}.backend"):
+        return Settings(tree, keys, {}, refused=refused)
+
+    switches = nemo_keys.switches(section, algorithm, release.patches_vllm, "bad_words" in leaves)
+    leaves |= {"algorithm": Leaf(algorithm), "megatron_cfg.enabled": Leaf(False)} | take(tree, switches)
     notes = []
-    if "backend" not in leaves and not path:
+    if "backend" not in leaves and not path and algorithm not in NEVER_GENERATE:
         notes.append(f"{section}.backend is not set, and NeMo-RL requires it; vllm was assumed.")
-    if absent := [key for key in VALIDATION_KEYS if key not in leaves]:
-        notes.append(f"NeMo-RL requires {', '.join(absent)}; the training values were used instead.")
+    if (path or text_at(tree, f"{section}.backend")).startswith(("vllm", "dynamo")):
+        _require_section(tree, f"{section}.vllm_cfg")
+        _require_section(tree, f"{section}.vllm_kwargs")
+
+    uses_gym = path.endswith("-http") if path else GYM in leaves and leaves[GYM].value
+    requests = nemo_keys.gym_requests(tree) if uses_gym else {}
+    arguments = nemo_keys.engine_arguments(tree, section)
+    leaves = _as_written(tree, arguments) | leaves | take(tree, requests)
+    keys = arguments | keys | switches | requests
+    for key in [key for key, leaf in leaves.items() if _bans_placeholders(key, leaf)]:
+        keys[key] = keys[key]._replace(asks="")
+        notes.append(
+            f"{keys[key].name} bans only placeholders, which a model almost never samples, so it was left out."
+        )
+
+    missing = _missing(release, algorithm, tree, leaves)
     model = text_at(tree, "policy.model_name" if section == TRAINING else "generation.model_name")
-    return Settings(tree, keys | own, leaves, path, refused, missing, layout.strays(tree), model, notes)
+    return Settings(tree, keys, leaves, path, refused, missing, layout.strays(tree), model, notes)
 
 
-@cache
-def _generation_keys(section: str) -> dict[str, Key]:
-    keys = {name: Key(name, "training", DEFAULTS.get(name, REMOVE)) for name in PARAMETERS}
-    keys |= {f"val_{name}": Key(f"val_{name}", "validation", f"${{.{name}}}") for name in DEFAULTS}
-    keys |= {f"{SERVER_DEFAULTS}.{name}": Key(f"{SERVER_DEFAULTS}.{name}", "training") for name in vllm.DEFAULTS}
-    keys |= {name: Key(name) for name in ENGINE_KEYS} | {"backend": Key("backend", choices=DIRECT)}
-    return {name: key._replace(name=f"{section}.{name}") for name, key in keys.items()}
+def _trains(tree: Tree) -> bool:
+    return locate(tree, TRAINING)[1] is not None
 
 
-@cache
-def _layout(section: str) -> Layout:
-    return Layout(tuple(key.name for name, key in _generation_keys(section).items() if name != "backend"), FOREIGN)
+def _launcher(entry: str, tree: Tree) -> str:
+    """The script says which it is. A config alone says so by its sections."""
+    if script := SCRIPT.fullmatch(Path(entry).name):
+        return "single-controller" if script[1] == "grpo_single_controller" else script[1]
+    return next((launcher for name, launcher in LAUNCHERS.items() if isinstance(tree.get(name), dict)), "grpo")
+
+
+def _require_section(tree: Tree, name: str) -> None:
+    """A slip in the YAML turns a section into null or text, which then replaces the parent's section."""
+    reached, entry = locate(tree, name)
+    if not isinstance(entry, Leaf):
+        return
+    value = entry.value
+    if isinstance(value, Unknown) or value == MISSING or (isinstance(value, str) and "${" in value):
+        return
+    if value is None:
+        hint = "indent its keys under it, or remove the line"
+    else:
+        hint = "write each of its keys as `key: value`, with a space after the colon and no dash before it"
+    raise entry.error(f"{reached} must be a section, and is {spell(value)[:60]}; {hint}")
+
+
+def _as_written(tree: Tree, keys: dict[str, Key]) -> dict[str, Leaf]:
+    """An engine argument is judged by its name, so it is not resolved, and may be a value that only running gives."""
+    leaves = {}
+    for key, (name, *_) in keys.items():
+        entry = find(tree, name)
+        if isinstance(entry, Leaf):
+            leaves[key] = entry._replace(source=True) if isinstance(entry.source, Unknown) else entry
+        elif entry is not None:
+            leaves |= take(tree, {key: keys[key]})
+    return leaves
+
+
+def _bans_placeholders(key: str, leaf: Leaf) -> bool:
+    return parameter_of(key) == "bad_words" and bans_only_placeholders(leaf.value)
+
+
+def _missing(release: Release, algorithm: str, tree: Tree, leaves: dict[str, Leaf]) -> list[Missing]:
+    """Only GRPO reads the validation keys. The other launchers demand them with all else that a whole config has."""
+    demands_validation = release.validation_keys and (algorithm == "grpo" or "cluster" in tree)
+    required = (*DEFAULTS, *VALIDATION_KEYS) if demands_validation else DEFAULTS
+    return [
+        Missing(key, "Field required" if release.checks_types else f"KeyError: '{key}'", "config-keys")
+        for key in required
+        if key not in leaves
+    ]

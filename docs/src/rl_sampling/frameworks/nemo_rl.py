@@ -1,32 +1,29 @@
-"""NeMo-RL's generation paths. Keys are those of the generation section, and others by their dotted names."""
+"""NeMo-RL: a config followed from the launcher to the loss. `nemo_keys` says how its keys are named here."""
 
 from typing import Any
 
-from rl_sampling import engines
-from rl_sampling.engines import megatron, vllm
-from rl_sampling.errors import Unsupported
-from rl_sampling.frameworks import nemo_gym, nemo_trainer
+from rl_sampling.distribution import RAW, asked
+from rl_sampling.frameworks import nemo_engine, nemo_gym, nemo_launcher, nemo_trainer
+from rl_sampling.frameworks.nemo_keys import DEFAULTS as DEFAULTS
+from rl_sampling.frameworks.nemo_keys import GYM, NEVER_GENERATE, algorithm
+from rl_sampling.frameworks.nemo_releases import PATHS as PATHS
 from rl_sampling.frameworks.nemo_releases import Release as Release
 from rl_sampling.frameworks.run import Run
 from rl_sampling.parameters import PARAMETERS
 from rl_sampling.stages import Metric, Trace
-from rl_sampling.values import Config, Params, pick, without_none
+from rl_sampling.values import Config, Params
 
-DIRECT = ("vllm", "sglang", "trtllm", "megatron", "dynamo")
-PATHS = tuple(path for name in DIRECT for path in (name, f"{name}-http") if path != "sglang-http")
 METRIC = Metric("token_mult_prob_error", lambda reported, scored: max(reported / scored, scored / reported))
-SERVER_DEFAULTS = "vllm_kwargs.override_generation_config"
-#: The values of `grpo_math_1B.yaml`, which most shipped configs inherit. They are the only keys that NeMo-RL reads.
-DEFAULTS = {"temperature": 1.0, "top_p": 1.0, "top_k": None}
-VALIDATION_KEYS = tuple(f"val_{key}" for key in DEFAULTS)
 
 
 def paths(release: Release) -> tuple[str, ...]:
-    return PATHS
+    return release.paths
 
 
 def infer_path(release: Release, config: Config) -> str:
-    return f"{config.get('backend', 'vllm')}{'-http' if config.get('env.should_use_nemo_gym') else ''}"
+    """SGLang has no server for NeMo-Gym, so its one path refuses that pair."""
+    backend = config.get("backend", "vllm")
+    return f"{backend}-http" if config.get(GYM) and backend != "sglang" else str(backend)
 
 
 def stray(release: Release, name: str, config: Config) -> str | None:
@@ -35,81 +32,55 @@ def stray(release: Release, name: str, config: Config) -> str | None:
 
 
 def request(run: Run[Release], config: Config, greedy: bool) -> dict[str, Any]:
-    p = completed(config)
-    _set_up(run.path, p)
-    run.because("sent", "unread-keys", *(name for name in PARAMETERS if name in p and name not in DEFAULTS))
-    if run.validation and nemo_trainer.algorithm(p) == "grpo":
+    p = nemo_launcher.launched(run.release, config)
+    return {} if algorithm(p) in NEVER_GENERATE else _sent(run, p, greedy)
+
+
+def trace(run: Run[Release], config: Config) -> Trace:
+    release, backend = run.release, run.path.removesuffix("-http")
+    engine = "vllm" if backend == "dynamo" else backend
+    p = nemo_launcher.launched(release, config)
+    if algorithm(p) in NEVER_GENERATE:
+        _follow_without_generation(run, p)
+        return run.trace(p, engine, {}, RAW)
+    sent = _sent(run, p, greedy=False)
+    nemo_engine.check_start(release, backend, p)
+    applied = run.sample(engine, nemo_engine.served(run, p, nemo_engine.without_placeholders(run, p, sent)))
+    nemo_engine.check_arguments(run, p, applied)
+    if run.validation or algorithm(p) == "eval":
+        return run.trace(p, engine, sent, applied)
+    if algorithm(p) == "distillation":  # its loss compares two models' logits, and has no logprobs of sampled tokens
+        nemo_trainer.follow_teacher(run, p)
+        return run.trace(p, engine, sent, applied)
+    scored = nemo_trainer.scored(release, p)
+    nemo_trainer.check_teacher_pool(release, p, scored)
+    run.score(applied, scored, _why_unscored(release, p))
+    reported = nemo_engine.reported(run, p, engine, applied)
+    nemo_trainer.follow_reward(run, p, scored)
+    weighted = nemo_trainer.weighted(release, p)
+    return run.trace(p, engine, sent, applied, reported, scored, weighted=weighted, outside=nemo_trainer.OUTSIDE)
+
+
+def _sent(run: Run[Release], p: Params, greedy: bool) -> dict[str, Any]:
+    release, backend = run.release, run.path.removesuffix("-http")
+    nemo_launcher.check(release, run.path, p)
+    for name in (name for name in PARAMETERS if name in p and name not in DEFAULTS):
+        run.because("sent", "bad-words" if name == "bad_words" else "unread-keys", name)
+    if run.validation and release.validation_keys and algorithm(p) == "grpo":
         run.keys |= {name: f"val_{name}" for name in DEFAULTS}
     elif run.validation:
         for name in DEFAULTS:
             run.because("sent", "validation-sampling", name, key=f"val_{name}")
-    values = Params("nemo-rl", {name: p[run.keys.get(name, name)] for name in DEFAULTS})
-    if run.path.endswith("-http"):
-        return nemo_gym.rollout(run.path, p, values, greedy)
-    return _direct(run.path, values, greedy)
-
-
-def trace(run: Run[Release], config: Config) -> Trace:
-    p = launched(config)
-    sent = request(run, p, greedy=False)
-    backend = run.path.removesuffix("-http")
-    engine = "vllm" if backend == "dynamo" else backend
-    applied = run.sample(engine, _served(run, p, sent))
-    scored = None if run.validation else nemo_trainer.scored(p)
-    if scored is None:
-        return run.trace(p, engine, sent, applied)
-    reported = engines.reported(engine, applied, logprobs_mode(backend, p))
-    run.score(applied, scored, "fused-temperature" if nemo_trainer.fused(p) else "off-and-greedy-values")
-    run.report(applied, reported, "reported-logprobs", backend)
-    return run.trace(p, engine, sent, applied, reported, scored, weighted=nemo_trainer.weighted(p), outside=1.0)
-
-
-def _served(run: Run[Release], p: Params, sent: Config) -> Config:
-    """The request, once the engine's server has filled in what it leaves out."""
-    overrides = without_none({name: p.get(f"{SERVER_DEFAULTS}.{name}") for name in vllm.DEFAULTS})
-    for name in overrides:
-        run.because("sent", "checkpoint-defaults", name, key=f"{SERVER_DEFAULTS}.{name}")
-    if run.path == "megatron-http":
-        return megatron.served(sent)
-    if run.path not in ("vllm-http", "dynamo"):
-        return sent
-    run.keys |= {name: f"{SERVER_DEFAULTS}.{name}" for name in overrides if name not in sent}
-    if run.path == "dynamo" or p.get("vllm_kwargs.generation_config") != "vllm":
-        run.inherit("checkpoint-defaults", "min_p", "repetition_penalty")
-    return vllm.served(sent, pick(run.checkpoint, *run.inherits) | overrides)
-
-
-def completed(config: Config) -> Params:
-    """The config over the defaults. Absent validation keys take the training values."""
-    if any(key.startswith(("policy.", "generation.")) for key in config):
-        raise Unsupported("give the keys inside the generation section, such as top_k, not the whole config")
-    values = DEFAULTS | dict(config)
-    return Params("nemo-rl", {f"val_{key}": values[key] for key in DEFAULTS} | values)
-
-
-def launched(config: Config) -> Params:
-    """The config after the launcher's pydantic model, for which only top-k may be null."""
-    p = completed(config)
-    typed = {key: p[key] for key in (*DEFAULTS, *VALIDATION_KEYS) if p[key] is not None or "top_k" not in key}
-    p |= Params("nemo-rl", typed, "config-keys").coerced()
-    return p
-
-
-def _set_up(path: str, p: Params) -> None:
-    """The guards that run before any generation."""
-    backend = path.removesuffix("-http")
-    if backend == "dynamo" and p.get("vllm_cfg.logprobs_mode") not in (None, "processed_logprobs"):
-        message = (
-            "policy.generation.vllm_cfg.logprobs_mode must be 'processed_logprobs' when backend='dynamo'; "
-            "the managed --enable-rl option selects processed rollout log probabilities"
-        )
-        p.refuse("vllm_cfg.logprobs_mode", message, "reported-logprobs")
-    nemo_trainer.set_up(path, p)
-    if backend == "vllm":
-        message = "top_k valid values: i) None or -1: no filtering. ii) >= 1: top-k filtering. Got top_k={0}."
-        p.require("top_k", lambda k: k in (None, -1) or not k < 1, message, "turning-top-k-off")
-        message = "top_p valid values: i) 1.0: no filtering. ii) (0, 1]: top-p filtering. Got top_p={0}."
-        p.require("top_p", lambda x: not (x <= 0 or x > 1), message, "config-keys")
+    values = Params("nemo-rl", {name: p[run.keys.get(name, name)] for name in DEFAULTS}, "config-keys")
+    if run.path != backend:
+        return nemo_gym.rollout(run, p, values, greedy)
+    if backend == "megatron" and not release.configures_megatron:
+        run.because("sent", "before-0-6", *DEFAULTS)
+        return {}
+    sent = _direct(backend, values, greedy)
+    if backend == "vllm" and release.sends_bad_words and p.get("bad_words") and algorithm(p) != "eval":
+        sent["bad_words"] = p["bad_words"]
+    return sent
 
 
 def _direct(backend: str, p: Params, greedy: bool) -> dict[str, Any]:
@@ -128,8 +99,17 @@ def _direct(backend: str, p: Params, greedy: bool) -> dict[str, Any]:
     return sent
 
 
-def logprobs_mode(backend: str, p: Config) -> str | None:
-    if backend == "vllm":
-        mode: str | None = p.get("vllm_cfg.logprobs_mode") or p.get("vllm_kwargs.logprobs_mode")
-        return mode
-    return "processed_logprobs" if backend in ("megatron", "dynamo") else None
+def _why_unscored(release: Release, p: Params) -> str:
+    if nemo_trainer.fused(release, p):
+        return "fused-temperature"
+    return "off-and-greedy-values" if release.trainer_filters else "before-0-6"
+
+
+def _follow_without_generation(run: Run[Release], p: Params) -> None:
+    """No engine starts, but the trainer reads the generation section all the same."""
+    scored = nemo_trainer.scored(run.release, p)
+    for name in PARAMETERS:
+        if asked(name, p.get(name)).effective:
+            effect = f" The trainer still scores [{scored}]." if name in scored.by_parameter() else ""
+            what = f"{p[name]} is written, but this run never generates.{effect}"
+            run.because("sent", "runs-without-generation", name, what=what)

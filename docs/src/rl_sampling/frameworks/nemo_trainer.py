@@ -1,78 +1,104 @@
-"""NeMo-RL's side of the loss: the guards in `setup()`, and the distribution that the trainer scores."""
+"""NeMo-RL's side of the loss: what the trainer, the reference policy and the teachers score."""
 
-from rl_sampling.distribution import Distribution, DividedLogprobs
+from rl_sampling.distribution import RAW, Distribution, DividedLogprobs, asked
 from rl_sampling.filters import VOCABULARY, Temperature, TopK, TopP
-from rl_sampling.values import Config, Params
+from rl_sampling.frameworks.nemo_keys import CORRECTION, FUSED, KL_IN_REWARD, KL_PENALTY, TEACHER, algorithm
+from rl_sampling.frameworks.nemo_releases import Release
+from rl_sampling.frameworks.run import Run
+from rl_sampling.values import NOT_AN_INT, Config, Params
 
-SAMPLES = "eval.num_tests_per_prompt"
-FUSED = "megatron_cfg.use_fused_linear_logprobs"
-
-
-def algorithm(config: Config) -> str:
-    """`grpo`, `ppo`, `distillation` or `eval`: the script that the config is for."""
-    return str(config.get("algorithm", "eval" if SAMPLES in config else "grpo"))
+#: The probability of a sampled token that falls outside the trainer's cut: its logprob is set to 0.
+OUTSIDE = 1.0
 
 
-def set_up(path: str, p: Params) -> None:
-    if algorithm(p) == "eval":
-        if SAMPLES in p and p.read(SAMPLES, lambda n: n > 1):
-            message = "temperature > 0 and top_k != 1 are required for multiple samples"
-            p.require("temperature", lambda t: t > 0, message, "evaluation")
-            p.require("top_k", lambda k: k != 1, message, "evaluation")
-        if not path.startswith("vllm"):
-            p.refuse("backend", "Only vLLM backend is supported for evaluation", "evaluation")
-    if algorithm(p) != "grpo":
-        return
-    if own := [f"val_{key}" for key in ("temperature", "top_p", "top_k") if p[f"val_{key}"] != p[key]]:
-        if path != "vllm-http":
-            message = (
-                "generation.val_temperature/val_top_p/val_top_k differing from the train sampling params "
-                "is only supported for vLLM NeMo-Gym rollouts."
-            )
-            p.refuse(own[0], message, "validation-sampling")
-        message = (
-            "generation.val_top_k is not supported: the NeMo-Gym rollout path only honors "
-            "val_temperature/val_top_p. Leave val_top_k null."
-        )
-        p.require("val_top_k", lambda k: not k, message, "validation-sampling")
-    if fused(p) and _filters(p).steps:
-        message = (
-            "Linear CE fusion loss is not supported with top-k/top-p training-time filtering for GRPO. The fused path "
-            "computes logprobs from unfiltered logits. Set policy.megatron_cfg.use_fused_linear_logprobs=false, or "
-            "disable filtering (policy.generation.top_k=null, policy.generation.top_p=1.0)."
-        )
-        p.refuse(FUSED, message, "fused-logprobs")
+def scored(release: Release, p: Params, vocabulary: int = VOCABULARY) -> Distribution:
+    """What the current and previous logprobs describe."""
+    if not release.trainer_tempers:
+        return RAW
+    temperature = _divisor(p, "temperature")
+    if fused(release, p):
+        return Distribution(DividedLogprobs(temperature))
+    if not release.trainer_filters:
+        return Distribution(Temperature(temperature))
+    if p.read("top_k", lambda k: k is not None and k > 0):
+        p.require("top_k", lambda k: isinstance(k, int), NOT_AN_INT, "config-keys")
+        if p["top_k"] > vocabulary:
+            message = f"index {vocabulary - p['top_k']} is out of bounds for dimension 1 with size {vocabulary}"
+            p.refuse("top_k", "selected index k out of range" if p["top_p"] in (None, 1) else message, "config-keys")
+    return Distribution(Temperature(temperature), *filters(p).steps)
 
 
-def scored(p: Params, vocabulary: int = VOCABULARY) -> Distribution | None:
-    """What the current and previous logprobs describe. Evaluation and distillation compute neither."""
-    if algorithm(p) == "eval":
-        return None
-    message = "the trainer divides the logits by temperature={0}, which yields NaN"
-    p.require("temperature", lambda t: t != 0, message, "temperature-zero")
-    if algorithm(p) == "distillation":
-        return None
-    if fused(p):
-        return Distribution(DividedLogprobs(p["temperature"]))
-    if (p["top_k"] or 0) > vocabulary:
-        message = f"index {vocabulary - p['top_k']} is out of bounds for dimension 1 with size {vocabulary}"
-        p.refuse("top_k", "selected index k out of range" if p["top_p"] in (None, 1) else message, "config-keys")
-    return Distribution(Temperature(p["temperature"]), *_filters(p).steps)
-
-
-def weighted(config: Config) -> bool:
-    """Whether the engine's logprobs enter the loss: as a weight, as a mask, or in the KL term."""
-    in_kl = config.get("loss_fn.use_on_policy_kl_approximation") and config.get(
-        "loss_fn.reference_policy_kl_penalty", 0.01
-    )
-    masks = config.get(f"{algorithm(config)}.seq_logprob_error_threshold") is not None
-    return bool(config.get("loss_fn.use_importance_sampling_correction") or in_kl or masks)
-
-
-def fused(config: Config) -> bool:
-    return bool(config.get(FUSED) and config.get("megatron_cfg.enabled", True))
-
-
-def _filters(p: Params) -> Distribution:
+def filters(p: Params) -> Distribution:
     top_k = p.read("top_k", lambda k: 0 if k is None else int(k))
     return Distribution(TopK(top_k), TopP(p.read("top_p", lambda x: 1 if x is None else float(x)), ties="last"))
+
+
+def fused(release: Release, config: Config) -> bool:
+    return release.fused_logprobs and bool(config.get(FUSED) and config.get("megatron_cfg.enabled", True))
+
+
+def weighted(release: Release, config: Config) -> bool:
+    """Whether the engine's logprobs enter the loss: as a weight, in the KL term, or as a mask."""
+    kl_in_loss = _has_kl(config) and not (release.kl_leaves_loss and config.get(KL_IN_REWARD))
+    in_kl = kl_in_loss and config.get("loss_fn.use_on_policy_kl_approximation")
+    own = _own_section(config)
+    masks = own in release.masks_by_error and config.get(f"{own}.seq_logprob_error_threshold") is not None
+    return bool(config.get(CORRECTION) or in_kl or masks)
+
+
+def reference_in_reward(release: Release, p: Params) -> Distribution | None:
+    """What the reference policy scores, if the reward has a KL term. Other estimators never add one."""
+    own = _own_section(p)
+    estimator = p.get(f"{own}.adv_estimator.name", "gae" if own == "ppo" else "grpo")
+    if release.kl_in_reward and p.get(KL_IN_REWARD) and _has_kl(p) and estimator in ("reinforce_plus_plus", "gae"):
+        return Distribution(Temperature(_divisor(p, "temperature")))
+    return None
+
+
+def follow_reward(run: Run[Release], p: Params, policy: Distribution) -> None:
+    reference = reference_in_reward(run.release, p)
+    if reference is not None and policy.cuts.effective:
+        what = (
+            f"The KL in the reward compares the policy's logprobs of [{policy}] with the reference's of [{reference}]."
+        )
+        run.because("reward", "kl-in-the-reward", *policy.cuts.parameters, what=what)
+
+
+def check_teacher_pool(release: Release, p: Params, policy: Distribution) -> None:
+    """GRPO's teachers copy the policy's config, and are not given the masks that filtering then asks for."""
+    if release.teacher_pools and p.get("on_policy_distillation.enabled") and policy.cuts.steps:
+        p.refuse(policy.cuts.steps[0].parameter, "KeyError: 'token_mask'", "distillation-teachers")
+
+
+def follow_teacher(run: Run[Release], p: Params) -> None:
+    """Distillation's student and teacher each divide by their own temperature, and neither filters."""
+    key = f"{TEACHER}.temperature"
+    student, teacher = _divisor(p, "temperature"), _divisor(p, key) if key in p else 1.0
+    if student != teacher:
+        run.notes.append(
+            f"The student's logits are divided by {student:g} and the teacher's by {teacher:g}. "
+            f"To temper both alike, set {key} to {student:g}."
+        )
+    for name in ("top_p", "top_k"):
+        value = p.get(f"{TEACHER}.{name}")
+        if value != p[name] and asked(name, value).effective:
+            what = f"{value} is written, but the teacher samples nothing and scores without filters."
+            run.because("teacher", "distillation-teachers", name, key=f"{TEACHER}.{name}", what=what)
+
+
+def _divisor(p: Params, key: str) -> float:
+    temperature: float = p.read(key, float)
+    if temperature == 0:
+        who = "teacher" if key.startswith(TEACHER) else "trainer"
+        behaviour = "distillation-teachers" if who == "teacher" else "temperature-zero"
+        p.refuse(key, f"the {who} divides the logits by temperature={p[key]}, which yields NaN", behaviour)
+    return temperature
+
+
+def _has_kl(config: Config) -> bool:
+    return bool(config.get(KL_PENALTY, 0.01))
+
+
+def _own_section(config: Config) -> str:
+    """The single controller reads GRPO's."""
+    return "ppo" if algorithm(config) == "ppo" else "grpo"

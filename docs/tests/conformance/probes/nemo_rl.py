@@ -1,140 +1,114 @@
-"""NeMo-RL: what each path sends, what its guards refuse, what the trainer scores, and which cited code has changed."""
+"""NeMo-RL: a config followed through the launcher's guards to the engine's door, and to the trainer's logprobs."""
 
 import contextlib
 import io
-import tomllib
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
-from types import SimpleNamespace
-
-import pydantic
-import torch
 
 from . import nemo_rl_inputs as inputs
-from . import nemo_rl_paths as paths
-from . import observe, rounded
-from .nemo_rl_checkout import fingerprint, lift, run_statements
-from .placeholders import nested
-
-SOURCES = Path(__file__).resolve().parents[3] / "src" / "rl_sampling" / "sources.toml"
-GRPO = "nemo_rl/algorithms/grpo.py"
+from . import nemo_rl_launch as launcher
+from . import nemo_rl_loader, observe
+from . import nemo_rl_paths as generation
+from . import nemo_rl_trainers as trainers
+from .nemo_rl_checkout import holding
 
 
 def rows(version: str) -> Iterator[dict]:
-    def row(behaviour: str, call: Callable, path: str, config: dict, name: str = "", **rest: object) -> dict:
+    def row(behaviour: str, call: Callable, path: str, config: dict, **rest: object) -> dict:
         config = inputs.NEUTRAL | config
         given = {"target": f"nemo-rl/{path}@{version}", "config": config, **rest}
-        return observe(behaviour, name or call.__name__, given, partial(call, path, config, **rest))
+        with contextlib.redirect_stdout(io.StringIO()):
+            return observe(behaviour, call.__name__, given, partial(call, path, config, **rest))
 
-    for path in paths.BUILDERS:
-        for behaviour, configs in inputs.DIRECT.items():
-            for config in configs:
-                yield row(behaviour, request, path, config)
-        for config in inputs.GREEDY:
-            yield row("greedy", request, path, config, greedy=True)
-    for path in ("vllm-http", "trtllm-http", "megatron-http", "dynamo-http"):
-        for config in inputs.GYM:
-            yield row("gym-refuses-top-k", request, path, config)
-        yield row("greedy", request, path, {}, greedy=True)
-    for config in (inputs.TEMPERED, inputs.TEMPERED | inputs.VALIDATION):
-        yield row("validation-sampling", request, "vllm-http", config, validation=True)
-    for path in ("vllm-http", "trtllm-http"):
-        for config, body in inputs.HANDLER:
-            yield row("http-rollouts", handler, path, config, request=body)
-    guards = {"validation-sampling": validation_guard, "evaluation": evaluation_guard, "fused-logprobs": fused_guard}
-    for behaviour, cases in inputs.GUARDS.items():
-        for path, config in cases:
-            yield row(behaviour, guards[behaviour], path, config, name="guard")
-    for config, logits in [*inputs.SCORED, *inputs.random_scored()]:
-        yield row("filtered-logprobs", scored, "vllm", config, logits=logits)
-    for config, logits in inputs.SCORED_TIES:
-        yield row("filtered-logprobs", scored, "vllm", config, logits=logits) | {"ties": True}
-    yield row("temperature-zero", scored, "vllm", {"temperature": 0.0}, logits=[1.0, 0.0, -1.0])
-    for path in paths.BUILDERS:
-        yield row("unread-keys", request, path, inputs.UNREAD)
-    yield row("checkpoint-defaults", request, "vllm-http", inputs.UNREAD)
-    for config in inputs.SCHEMA:
-        yield row("config-keys", schema, "megatron", config)
-    for config in inputs.LOGPROBS_MODES:
-        yield row("reported-logprobs", mode, "vllm", config)
-    for logprobs, mask in inputs.MASKED:
-        given = {"logprobs": logprobs, "mask": mask}
-        yield observe("outside-the-kept-set", "masked", given, partial(masked, **given))
-    for behaviour, path, symbol in cited():
-        yield observe(behaviour, "source", {"path": path, "symbol": symbol}, partial(fingerprint, path, symbol))
+    available = paths()
+    yield observe("paths", "paths", {"target": f"nemo-rl@{version}"}, paths)
+    for behaviour, call, cases in [
+        *((behaviour, run, cases) for behaviour, cases in inputs.RUNS.items()),
+        *((behaviour, request, cases) for behaviour, cases in inputs.REQUESTS.items()),
+        ("http-rollouts", handler, inputs.HANDLER),
+    ]:
+        for path, config, rest in cases:
+            if path in available and _has_launcher(config):
+                yield row(behaviour, call, path, config, **rest)
+    for config, logits, ties in inputs.scored():
+        yield row("filtered-logprobs", scored, "vllm", config, logits=logits) | ({"ties": True} if ties else {})
+    if holding(*trainers.MASK_OUT):
+        for given in inputs.MASKED:
+            yield observe("outside-the-kept-set", "masked", given, partial(trainers.masked, **given))
+    for config in inputs.LOSS:
+        yield row("logprobs-in-the-loss", weighted, "vllm", config)
+    for config in inputs.KL_IN_REWARD:
+        yield row("kl-in-the-reward", reward, "vllm", config, logits=inputs.LOGITS)
+    yield from nemo_rl_loader.rows(version)
+
+
+def paths() -> list[str]:
+    """The backends, and those of them that NeMo-Gym accepts."""
+    found = []
+    for backend in generation.backends():
+        gym = launcher.master_config(f"{backend}-http", inputs.NEUTRAL)
+        accepted = generation.has_gym() and "error" not in observe("", "", {}, partial(launcher.check_gym, gym))
+        found += [backend, f"{backend}-http"] if accepted else [backend]
+    return found
+
+
+def _has_launcher(config: dict) -> bool:
+    entry = inputs.LAUNCHERS.get(config.get("algorithm"))
+    return entry is None or bool(holding(*entry))
+
+
+def _started(path: str, config: dict) -> launcher.Section:
+    master = launcher.master_config(path, launcher.typed(config))
+    launcher.check(master)
+    generation.check_backend(master.policy.generation)
+    return master
+
+
+def _sent(master: launcher.Section, greedy: bool = False, validation: bool = False) -> dict:
+    cfg = master.policy.generation
+    if master.algorithm == "eval":
+        return generation.evaluation(cfg)
+    if not master.env.should_use_nemo_gym:
+        return generation.direct(cfg, greedy)
+    body = generation.gym(cfg, greedy, validation)
+    return generation.HANDLERS[cfg.backend](cfg, body) if cfg.backend in generation.HANDLERS else body
+
+
+def run(path: str, config: dict, logits: list[float], generation_config: dict | None = None) -> dict:
+    """The whole way: the engine's arguments, its request, and what the trainer makes of the same logits.
+
+    The checkpoint's `generation_config` is for the engine, which the replay gives the recorded request and arguments.
+    """
+    master = _started(path, config)
+    result = {"engine": generation.engine_arguments(master.policy.generation), "sent": _sent(master)}
+    result["scored"] = trainers.probabilities(trainers.worker(master.policy, logits), len(logits))
+    if master.on_policy_distillation and holding("is_opd_enabled", "nemo_rl/algorithms/opd.py"):
+        # The teacher is a Megatron worker with a copy of the policy's config, and is given tokens without masks.
+        trainers.probabilities(trainers.worker(master.policy, logits), len(logits), with_masks=False)
+    return result
 
 
 def request(path: str, config: dict, greedy: bool = False, validation: bool = False) -> dict:
-    backend, _, http = path.partition("-")
-    cfg = paths.generation_config(backend, config)
-    if backend == "vllm":
-        paths.check_vllm(cfg)
-    if not http:
-        return paths.direct(cfg, greedy)
-    body = paths.gym(cfg, greedy, validation)
-    return paths.HANDLERS[backend](cfg, body) if backend in paths.HANDLERS else body
+    return _sent(_started(path, config), greedy, validation)
 
 
 def handler(path: str, config: dict, request: dict) -> dict:
-    backend = path.removesuffix("-http")
-    return paths.HANDLERS[backend](paths.generation_config(backend, config), request)
-
-
-def validation_guard(path: str, config: dict) -> None:
-    backend, _, http = path.partition("-")
-    cfg = paths.generation_config(backend, config)
-    master = SimpleNamespace(env={"should_use_nemo_gym": bool(http)}, policy={"generation": cfg})
-    run_statements(GRPO, "setup", "val_sampling_overridden", generation_config=cfg, master_config=master)
-
-
-def evaluation_guard(path: str, config: dict) -> None:
-    pattern = r"\b(temperature|top_k)\b|^num_tests_per_prompt ="
-    run_statements(
-        "nemo_rl/evals/eval.py", "setup", pattern, generation_config=config, eval_config=nested(config)["eval"]
-    )
-
-
-def fused_guard(path: str, config: dict) -> None:
-    policy = nested(config) | {"sequence_packing": {"enabled": False}}
-    pattern = "^(megatron_cfg =|use_fused_linear_logprobs =|if use_fused_linear_logprobs)"
-    run_statements(GRPO, "setup", pattern, generation_config=config, policy_config=policy)
+    cfg = launcher.master_config(path, config).policy.generation
+    return generation.HANDLERS[cfg.backend](cfg, request)
 
 
 def scored(path: str, config: dict, logits: list[float]) -> list[float]:
-    params = lift("nemo_rl/algorithms/logits_sampling_utils.py", "TrainingSamplingParams")(**config)
-    scores = torch.tensor([[logits]])
-    for step in ("apply_temperature_scaling", "apply_top_k_top_p_filtering_for_local_logits"):
-        scores = lift("nemo_rl/models/automodel/train.py", step)(scores, params)
-    return rounded(scores.softmax(dim=-1).flatten())
+    """The trainer alone, since an engine would refuse some of these values first."""
+    return trainers.probabilities(trainers.worker(launcher.master_config(path, config).policy, logits), len(logits))
 
 
-def schema(path: str, config: dict) -> dict:
-    """The launcher's pydantic pass, on the types that GenerationConfig declares for these keys."""
-    declared = lift("nemo_rl/models/generation/interfaces.py", "GenerationConfig").__annotations__
-    model = pydantic.create_model("GenerationConfig", **{key: (declared[key], ...) for key in inputs.NEUTRAL})
-    return model(**config).model_dump()
+def weighted(path: str, config: dict) -> bool:
+    return trainers.loss_reads_engine_logprobs(launcher.master_config(path, config))
 
 
-def mode(path: str, config: dict) -> str | None:
-    """The logprobs mode among the engine's arguments."""
-    cfg = {"vllm_cfg": {}, "vllm_kwargs": {}} | nested(config)
-    arguments = dict(cfg["vllm_kwargs"])
-    worker = "nemo_rl/models/generation/vllm/vllm_worker.py"
-    pattern = "^(logprobs_mode =|if logprobs_mode)"
-    run_statements(worker, "BaseVllmGenerationWorker", pattern, self=SimpleNamespace(cfg=cfg), llm_kwargs=arguments)
-    return arguments.get("logprobs_mode")
-
-
-def masked(logprobs: list[float], mask: list[float]) -> dict:
-    mask_out = lift("nemo_rl/algorithms/utils.py", "mask_out_neg_inf_logprobs")
-    callers_mask = torch.tensor(mask)
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        returned = mask_out(torch.tensor(logprobs), callers_mask, "prev_logprobs")
-    return {"logprobs": returned.tolist(), "mask": callers_mask.tolist(), "printed": printed.getvalue()}
-
-
-def cited() -> list[tuple[str, str, str]]:
-    """Behaviour, path and symbol of each Python definition that the site cites."""
-    entries = tomllib.loads(SOURCES.read_text(encoding="utf-8"))["nemo-rl"].values()
-    return sorted({(entry["behaviour"], entry["path"], entry["symbol"]) for entry in entries if "symbol" in entry})
+def reward(path: str, config: dict, logits: list[float]) -> list[float] | None:
+    """The reference policy's probabilities, where the advantages depend on them."""
+    master = launcher.master_config(path, config)
+    if not trainers.reward_reads_reference(master):
+        return None
+    return trainers.reference_probabilities(trainers.worker(master.policy, logits), len(logits))

@@ -1,18 +1,19 @@
 """Run single definitions and statements of the NeMo-RL checkout in NEMO_RL_SRC, without importing their modules.
 
 The modules import Ray, the engines and CUDA libraries. Here a top-level name is defined only when the running code
-asks for it, by the checkout's own statement. Everything is found by name, so that other commits work too.
+asks for it, by the checkout's own statement. Everything is found by name, so that one probe serves every release.
 """
 
 import __future__
 
 import ast
 import builtins
-import hashlib
+import inspect
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,17 @@ from unittest.mock import MagicMock
 ROOT = Path(os.environ["NEMO_RL_SRC"])
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # Every other package is a mock, so lifted code cannot reach the network or start a process through an import.
-REAL_PACKAGES = {"torch", *sys.stdlib_module_names} - {"socket", "subprocess"}
+REAL_PACKAGES = {"torch", "typing_extensions", *sys.stdlib_module_names} - {"socket", "subprocess"}
+
+
+@cache
+def holding(symbol: str, *paths: str) -> str | None:
+    """The first of `paths` that defines `symbol`. Files move between releases, and some releases have none."""
+    for path in paths:
+        with suppress(LookupError):
+            _find(path, symbol)
+            return path
+    return None
 
 
 def lift(path: str, symbol: str, /, **stand_ins: Any) -> Any:
@@ -31,29 +42,18 @@ def lift(path: str, symbol: str, /, **stand_ins: Any) -> Any:
 
 
 def run_statements(path: str, symbol: str, pattern: str, /, **variables: Any) -> dict[str, Any]:
-    """Run the outermost statements of a function whose text matches `pattern`, and return what they assign."""
-    statements = list(_matching(_find(path, symbol), pattern))
-    if not statements:
-        raise LookupError(f"{symbol} in {path} has no statement that matches {pattern}")
-    return _execute(statements, _Names(path, variables))
+    """Run the outermost statements of a function whose text matches `pattern`, and return what they assign.
+
+    In a release that has no such statement, nothing runs.
+    """
+    return _execute(_matching(_find(path, symbol), pattern), _Names(path, variables))
 
 
-def fingerprint(path: str, symbol: str) -> str | None:
-    """A hash of a definition that ignores layout, comments and docstrings; None if the definition is gone."""
-    try:
-        return hashlib.sha256(repr(_dump(_find(path, symbol))).encode()).hexdigest()[:12]
-    except LookupError:
-        return None
-
-
-def _dump(node: Any) -> Any:
-    """Like ast.dump, but without the empty fields that differ between Python versions."""
-    if isinstance(node, list):
-        return [_dump(item) for item in node]
-    if not isinstance(node, ast.AST):
-        return node
-    fields = [(name, _dump(value)) for name, value in ast.iter_fields(node) if value not in (None, [])]
-    return type(node).__name__, fields
+def call(function: Callable, **offered: Any) -> Any:
+    """Call a function with those arguments that it takes, and None for any other that it requires."""
+    parameters = inspect.signature(function).parameters
+    required = {name: None for name, parameter in parameters.items() if parameter.default is parameter.empty}
+    return function(**required | {name: value for name, value in offered.items() if name in parameters})
 
 
 @cache
@@ -78,10 +78,13 @@ def _find(path: str, symbol: str) -> Any:
     return node
 
 
-def _matching(node: ast.AST, pattern: str) -> Iterator[ast.stmt]:
+@cache
+def _matching(node: ast.AST, pattern: str) -> list[ast.stmt]:
+    found = []
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.stmt):
-            yield from [child] if re.search(pattern, ast.unparse(child)) else _matching(child, pattern)
+            found += [child] if re.search(pattern, ast.unparse(child)) else _matching(child, pattern)
+    return found
 
 
 def _execute(statements: list[ast.stmt], names: "_Names") -> dict[str, Any]:
@@ -103,10 +106,13 @@ def _binds(statement: ast.stmt, name: str) -> bool:
 class _Names(dict):
     """One module's top-level names. It serves as the built-ins, where Python looks last, even in a class body."""
 
-    def __init__(self, path: str, stand_ins: dict[str, Any]) -> None:
+    def __init__(self, path: str, stand_ins: dict[str, Any], modules: dict[str, "_Names"] | None = None) -> None:
         super().__init__(vars(builtins), __import__=self._import, **stand_ins)
         self.path = path
         self.stand_ins = stand_ins
+        # Shared, so that two modules that import one class get the same class.
+        self.modules = {} if modules is None else modules
+        self.modules[path] = self
 
     def __missing__(self, name: str) -> Any:
         statement = next((each for each in _parse(self.path).body if _binds(each, name)), None)
@@ -114,18 +120,22 @@ class _Names(dict):
             raise LookupError(f"{self.path} has no {name}")
         if isinstance(statement, ast.ImportFrom):
             alias = next(each for each in statement.names if (each.asname or each.name) == name)
-            self[name] = getattr(self._import(statement.module, fromlist=[alias.name]), alias.name)
+            imported = self._import(statement.module, fromlist=[alias.name], level=statement.level)
+            self[name] = getattr(imported, alias.name)
         else:
             self[name] = _execute([statement], self)[name]
         return self[name]
 
     def _import(self, module: str, scope: Any = None, local: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        if level:
+            module = ".".join([*Path(self.path).parts[:-level], module])
         package = module.partition(".")[0]
         if package in REAL_PACKAGES:
             return __import__(module, fromlist=fromlist)
         names = self.stand_ins
         if package == "nemo_rl":
             stem = module.replace(".", "/")
-            other = _Names(f"{stem}/__init__.py" if (ROOT / stem).is_dir() else f"{stem}.py", self.stand_ins)
+            path = f"{stem}/__init__.py" if (ROOT / stem).is_dir() else f"{stem}.py"
+            other = self.modules.get(path) or _Names(path, self.stand_ins, self.modules)
             names = {name: other[name] for name in fromlist or ()}
         return MagicMock(**{name: names[name] for name in fromlist or () if name in names})

@@ -7,72 +7,140 @@ from types import SimpleNamespace
 from typing import Any
 from unittest.mock import AsyncMock, MagicMock
 
-from .nemo_rl_checkout import lift, run_statements
-from .placeholders import SAMPLING_KEYS, hand_over, sampling_keys, sent_by
+from .nemo_rl_checkout import call, holding, lift, run_statements
+from .placeholders import hand_over, sampling_keys, sent_by
 
 GENERATION = "nemo_rl/models/generation"
+VLLM_WORKER = (f"{GENERATION}/vllm/vllm_worker.py", f"{GENERATION}/vllm.py")
+MEGATRON_GENERATION = f"{GENERATION}/megatron/megatron_worker.py"
+MEGATRON_WORKER = [f"nemo_rl/models/policy/{folder}megatron_policy_worker.py" for folder in ("workers/", "")]
+ROLLOUTS = "nemo_rl/experience/rollouts.py"
+# Backend: the method that builds a request, and the files in which it has lived.
 BUILDERS = {
-    "vllm": ("vllm/vllm_worker.py", "_build_sampling_params"),
-    "sglang": ("sglang/sglang_generation.py", "_build_sampling_params"),
-    "trtllm": ("trtllm/trtllm_worker_async.py", "_build_sampling_params"),
-    "megatron": ("megatron/megatron_worker.py", "_build_sampling_params"),
-    "dynamo": ("dynamo/dynamo_generation.py", "_build_completion_request"),
+    "vllm": ("_build_sampling_params", *VLLM_WORKER),
+    "sglang": (
+        "_build_sampling_params",
+        *(f"{GENERATION}/sglang/sglang_{each}.py" for each in ("generation", "worker")),
+    ),
+    "trtllm": ("_build_sampling_params", f"{GENERATION}/trtllm/trtllm_worker_async.py"),
+    "megatron": ("_build_sampling_params", MEGATRON_GENERATION),
+    "dynamo": ("_build_completion_request", f"{GENERATION}/dynamo/dynamo_generation.py"),
 }
+# Beside the sampling keys, these are recorded where a request has a value for them.
+OTHER_KEYS = ("presence_penalty", "frequency_penalty", "bad_words")
 
 
-def generation_config(backend: str, config: dict) -> dict:
-    """A whole policy.generation section. As in the shipped configs, validation follows training unless it is set."""
-    server = {"max_model_len": 64, "async_engine": True, "expose_http_server": True}
-    return {
-        "backend": backend,
-        "model_name": "model",
-        "max_new_tokens": 8,
-        "stop_strings": None,
-        "stop_token_ids": None,
-        **dict.fromkeys(["vllm_cfg", "trtllm_cfg", "mcore_generation_config"], server),
-        **{f"val_{key}": config[key] for key in ("temperature", "top_p", "top_k")},
-        **config,
-    }
+def backends() -> list[str]:
+    return [backend for backend, builder in BUILDERS.items() if backend == "megatron" or holding(*builder)]
 
 
-def check_vllm(cfg: dict) -> None:
-    path = f"{GENERATION}/vllm/vllm_generation.py"
-    run_statements(path, "VllmGeneration.__init__", r"\btop_[kp]\b", self=SimpleNamespace(cfg=cfg))
+def has_gym() -> bool:
+    return bool(holding("run_async_nemo_gym_rollout", ROLLOUTS))
+
+
+def check_backend(cfg: dict) -> None:
+    """What the backend refuses before it starts an engine."""
+    if cfg["backend"] == "vllm":
+        path = holding("VllmGeneration", f"{GENERATION}/vllm/vllm_generation.py", *VLLM_WORKER)
+        run_statements(path, "VllmGeneration.__init__", r"\btop_[kp]\b", self=SimpleNamespace(cfg=cfg))
+    if cfg["backend"] == "dynamo":
+        pattern = "^(logprobs_mode =|if logprobs_mode)"
+        run_statements(f"{GENERATION}/dynamo/config.py", "DynamoVllmConfig", pattern, extra=cfg["vllm_cfg"])
+
+
+def engine_arguments(cfg: dict) -> dict:
+    """Those arguments of the engine that decide how it samples and which logprobs it reports."""
+    arguments = {"vllm": _vllm_arguments, "megatron": _megatron_arguments, "dynamo": _dynamo_arguments}
+    given = arguments[cfg["backend"]](cfg) if cfg["backend"] in arguments else {}
+    keys = ("logprobs_mode", "generation_config", "sampling_backend", "num_speculative_tokens")
+    return {key: given[key] for key in keys if given.get(key)}
+
+
+def _vllm_arguments(cfg: dict) -> dict:
+    path = holding("_build_sampling_params", *VLLM_WORKER)
+    worker = "BaseVllmGenerationWorker" if holding("BaseVllmGenerationWorker", path) else "VllmGenerationWorker"
+    pattern = r"^(vllm_kwargs: |llm_kwargs = |logprobs_mode = |if logprobs_mode)"
+    others = dict.fromkeys(["load_format", "seed", "checkpoint_engine_config", "torch"], MagicMock())
+    others["torch"].cuda.get_device_capability.return_value = (9, 0)
+    return run_statements(path, worker, pattern, self=MagicMock(cfg=cfg), **others)["llm_kwargs"]
+
+
+def _megatron_arguments(cfg: dict) -> dict:
+    if not holding("_initialize_inference_engine", MEGATRON_GENERATION):
+        return {}
+    start = lift(MEGATRON_GENERATION, "_initialize_inference_engine", InferenceConfig=hand_over)
+    worker = MagicMock(cfg=MagicMock(), _inference_engine_initialized=False)
+    keys = ("logprobs_mode", "sampling_backend", "num_speculative_tokens")
+    return sent_by(lambda: start(worker, cfg["mcore_generation_config"]), keys)
+
+
+def _dynamo_arguments(cfg: dict) -> dict:
+    flags: dict[str, Any] = {}
+    builder = SimpleNamespace(add=lambda flag, value, source: flags.update({flag[2:].replace("-", "_"): value}))
+    path, pattern = f"{GENERATION}/dynamo/arguments.py", r"^for key, value in vllm_kwargs"
+    run_statements(path, "build_dynamo_vllm_argv", pattern, builder=builder, vllm_kwargs=cfg["vllm_kwargs"])
+    return flags
 
 
 def direct(cfg: dict, greedy: bool) -> dict:
-    file, method = BUILDERS[cfg["backend"]]
-    build = lift(f"{GENERATION}/{file}", method, SamplingParams=dict)
+    method, *files = BUILDERS[cfg["backend"]]
+    if not (path := holding(method, *files)):
+        return _megatron_generate(cfg, greedy)
     # The Megatron worker holds the whole policy section.
     own = {"generation": cfg} if cfg["backend"] == "megatron" else cfg
     worker = MagicMock(cfg=own, sglang_cfg=cfg, SamplingParams=dict, TrtSamplingParams=dict)
-    return sampling_keys(_call(build, self=worker, greedy=greedy, max_new_tokens=8))
+    return _recorded(call(lift(path, method, SamplingParams=dict), self=worker, greedy=greedy, max_new_tokens=8))
+
+
+def evaluation(cfg: dict) -> dict:
+    """Evaluation calls `generate_text`, which builds a request of its own."""
+    path, pattern = holding("generate_text", *VLLM_WORKER), "^(top_k|sampling_params) = "
+    worker = SimpleNamespace(cfg=cfg, SamplingParams=dict)
+    return _recorded(
+        run_statements(path, "generate_text", pattern, self=worker, greedy=False, stop_strings=None)["sampling_params"]
+    )
+
+
+def _megatron_generate(cfg: dict, greedy: bool) -> dict:
+    """Before Megatron generation had a worker of its own, the trainer's `generate` made the request."""
+    pattern = r"^(top_[kp]_(cfg|val) =|sampling_params = |out = run_mcore_engine)"
+    names = {"self": MagicMock(cfg={"generation": cfg}), "data": MagicMock(), "inference_engine": None}
+    names |= {"greedy": greedy, "SamplingParams": hand_over, "run_mcore_engine": hand_over}
+    return sent_by(lambda: run_statements(holding("generate", *MEGATRON_WORKER), "generate", pattern, **names))
+
+
+def _recorded(request: dict) -> dict:
+    return sampling_keys(request, [key for key in OTHER_KEYS if request.get(key)])
 
 
 def gym(cfg: dict, greedy: bool, validation: bool) -> dict:
     """The values that a rollout gives NeMo-Gym to put in its requests."""
     bookkeeping = ["Timer", "_NemoGymStreamAccumulator"]
     bookkeeping += ["collect_multimodal_payload_metrics", "print_multimodal_payload_metrics"]
-    rollout = lift(
-        "nemo_rl/experience/rollouts.py", "run_async_nemo_gym_rollout", **{name: MagicMock() for name in bookkeeping}
-    )
+    rollout = lift(ROLLOUTS, "run_async_nemo_gym_rollout", **{name: MagicMock() for name in bookkeeping})
     actor = MagicMock()
-    actor.run_rollouts.options().remote = lambda rows, *rest: hand_over(**rows[0]["responses_create_params"])
-    sampling = None
+    actor.run_rollouts.remote = lambda rows, *rest: hand_over(**rows[0]["responses_create_params"])
+    actor.run_rollouts.options.return_value = actor.run_rollouts
+    assigned = {}
     if validation:
         path, pattern = "nemo_rl/algorithms/grpo.py", "^val_sampling_params ="
-        sampling = run_statements(path, "validate", pattern, generation_config=cfg)["val_sampling_params"]
-    stream = _call(
-        rollout,
-        policy_generation=SimpleNamespace(cfg=cfg),
-        input_batch={"extra_env_info": [{"responses_create_params": {}}]},
-        task_to_env={"nemo_gym": actor},
-        generation_config=cfg,
-        num_generations=1,
-        greedy=greedy,
-        sampling_params=sampling,
-    )
-    return sent_by(lambda: asyncio.run(anext(stream)))
+        assigned = run_statements(path, "validate", pattern, generation_config=cfg)
+
+    def run() -> None:
+        result = call(
+            rollout,
+            policy_generation=SimpleNamespace(cfg=cfg),
+            input_batch={"extra_env_info": [{"responses_create_params": {}}]},
+            task_to_env={"nemo_gym": actor},
+            generation_config=cfg,
+            num_generations=1,
+            greedy=greedy,
+            sampling_params=assigned.get("val_sampling_params"),
+        )
+        if inspect.isasyncgen(result):
+            asyncio.run(anext(result))
+
+    return sent_by(run)
 
 
 def vllm_handler(cfg: dict, body: dict) -> dict:
@@ -86,8 +154,8 @@ def vllm_handler(cfg: dict, body: dict) -> dict:
         VLLMValidationError=ValueError,
     )
     # As in vLLM's request model, a field that the body lacks reads as None.
-    request = type("Request", (SimpleNamespace,), dict.fromkeys(SAMPLING_KEYS))(**body)
-    return sent_by(lambda: asyncio.run(app.routes["/v1/chat/completions"](request, None)))
+    request = type("Request", (SimpleNamespace,), dict.fromkeys(["temperature", "top_p", "top_k"]))(**body)
+    return sent_by(lambda: asyncio.run(app.routes["/v1/chat/completions"](request, None)), OTHER_KEYS)
 
 
 def trtllm_handler(cfg: dict, body: dict) -> dict:
@@ -106,7 +174,7 @@ def trtllm_handler(cfg: dict, body: dict) -> dict:
     )
 
     def start_server(**arguments: Any) -> tuple:
-        _call(create_app, **arguments)
+        call(create_app, **arguments)
         return None, None, None
 
     start = lift(f"{GENERATION}/trtllm/trtllm_worker_async.py", "start_http_server", start_server=start_server)
@@ -129,10 +197,3 @@ class _App:
         return lambda handler: self.routes.setdefault(route, handler)
 
     get = post
-
-
-def _call(function: Callable, **offered: Any) -> Any:
-    """Call a function with those arguments that it takes, and None for any other that it requires."""
-    parameters = inspect.signature(function).parameters
-    required = {name: None for name, parameter in parameters.items() if parameter.default is parameter.empty}
-    return function(**required | {name: value for name, value in offered.items() if name in parameters})

@@ -2,29 +2,96 @@
 
 import math
 
-from rl_sampling import request, trace
+from conformance.replay.nemo_rl_loader import load
+from rl_sampling import Rejected, Trace, engines, request, trace
 from rl_sampling.frameworks import Target, nemo_gym, nemo_rl, nemo_trainer
-from rl_sampling.values import Params, pick
+from rl_sampling.values import Params
+
+
+def paths(target):
+    return list(nemo_rl.paths(Target.parse(target).release))
 
 
 def handler(target, config, request):
-    return {"vllm-http": nemo_gym.vllm_handler, "trtllm-http": nemo_gym.trtllm_handler}[Target.parse(target).path](
-        config, request
+    target = Target.parse(target)
+    if target.path == "trtllm-http":
+        return nemo_gym.trtllm_handler(config, request)
+    return nemo_gym.vllm_handler(config, request, release=target.release)
+
+
+def run(target, config, logits, generation_config=None):
+    """The trace. An engine's refusal is a result too, since the probe stops at the engine's door."""
+    try:
+        return trace(target, config, generation_config=generation_config)
+    except Rejected as error:
+        if error.system == "nemo-rl":
+            raise
+        return str(error)
+
+
+def same_run(got, row):
+    """The trace has what the engine makes of the recorded arguments and request, and the trainer's probabilities."""
+    given, result = row["input"], row["result"]
+    try:
+        stages = _engine_stages(Target.parse(given["target"]), result, given.get("generation_config"))
+    except Rejected as error:
+        return got == str(error)
+    return (
+        isinstance(got, Trace)
+        and (got.sent, got.applied, got.reported) == (result["sent"], *stages)
+        and _same_scores(got.scored(given["logits"]), result["scored"], got.outside)
     )
 
 
-def guard(target, config):
-    nemo_trainer.set_up(Target.parse(target).path, nemo_rl.completed(config))
+def _engine_stages(target, result, checkpoint):
+    """What the engine applies and reports. Its adapter is held to the real engine by recordings of its own."""
+    params, arguments = result["sent"], dict(result["engine"])
+    name = target.path.removesuffix("-http").replace("dynamo", "vllm")
+    engine = f"{name}@{target.release.engines.get(name, [''])[-1]}"
+    reads_checkpoint = arguments.pop("generation_config", "auto") == "auto"
+    if target.path in ("vllm-http", "dynamo"):
+        params = engines.served(engine, params, checkpoint if reads_checkpoint else None)
+    sampler = arguments.pop("sampling_backend", "torch") if name == "megatron" else None
+    applied = engines.applied(engine, params, sampler)
+    if name == "megatron":
+        engines.require_harmless(engine, arguments, applied)
+    # Dynamo's own flag selects processed logprobs, behind the door at which the probe stops.
+    mode = "processed_logprobs" if target.path.startswith("dynamo") else arguments.get("logprobs_mode")
+    return applied, engines.reported(engine, applied, mode)
+
+
+def scored(target, config, logits):
+    """The trainer alone, since an engine would refuse some of these values first."""
+    return nemo_trainer.scored(Target.parse(target).release, Params("nemo-rl", config), len(logits))(logits)
+
+
+def same_scored(got, row):
+    if row.get("ties"):  # which tied token is kept is arbitrary, so compare how many are
+        return _same_scores(sorted(p or nemo_trainer.OUTSIDE for p in got), sorted(row["result"]))
+    return _same_scores(got, row["result"])
+
+
+def _same_scores(probabilities, recorded, outside=nemo_trainer.OUTSIDE):
+    pairs = zip(probabilities, recorded, strict=True)
+    return all(math.isclose(probability or outside, theirs, abs_tol=5e-6) for probability, theirs in pairs)
+
+
+def weighted(target, config):
+    return trace(target, config).weighted
+
+
+def reward(target, config, logits):
+    reference = nemo_trainer.reference_in_reward(Target.parse(target).release, Params("nemo-rl", config))
+    return reference and reference(logits)
+
+
+def same_reward(got, row):
+    return got == row["result"] if None in (got, row["result"]) else _same_scores(got, row["result"])
 
 
 def masked(logprobs, mask):
     outside = math.log(trace("nemo-rl", {}).outside)
     return [outside if x == -math.inf else x for x, counts in zip(logprobs, mask, strict=True) if counts]
-
-
-def scored(target, config, logits):
-    """The trainer alone, since an engine would refuse some of these values first."""
-    return nemo_trainer.scored(Params("nemo-rl", config), len(logits))(logits)
 
 
 def still_counts(got, row):
@@ -33,9 +100,5 @@ def still_counts(got, row):
     return got == [x for x, counts in zip(after["logprobs"], after["mask"], strict=True) if counts]
 
 
-CALLS = {
-    "schema": lambda target, config: pick(nemo_rl.launched(config), *config),
-    "mode": lambda target, config: nemo_rl.logprobs_mode("vllm", config),
-    **{call.__name__: call for call in (request, handler, guard, scored, masked)},
-}
-AGREES = {"masked": still_counts}
+CALLS = {call.__name__: call for call in (paths, request, handler, run, scored, weighted, reward, masked, load)}
+AGREES = {"run": same_run, "scored": same_scored, "reward": same_reward, "masked": still_counts}

@@ -1,0 +1,108 @@
+"""The keys of a NeMo-RL config that bear on sampling: where each is written, and what it can be."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any
+
+from rl_sampling.behaviours.model import REMOVE
+from rl_sampling.config.document import Tree
+from rl_sampling.config.settings import FLAG, Key
+from rl_sampling.config.strays import Layout
+from rl_sampling.config.tree import find
+from rl_sampling.constraints import Constraint
+from rl_sampling.engines import vllm
+from rl_sampling.frameworks import nemo_keys as names
+from rl_sampling.frameworks.nemo_releases import BACKENDS
+from rl_sampling.parameters import PARAMETERS
+
+TRAINING, EVALUATION = "policy.generation", "generation"
+#: Where a sampling key is no slip: an environment's judge, the data, the teacher, and the model's own config.
+FOREIGN = r"(env|data|teacher\.generation)\.|.*\.hf_config_overrides\."
+
+_SWITCHES = {"backend": BACKENDS, "use_async_rollouts": FLAG}
+#: These decide whether vLLM runs in a process of its own.
+_PROCESS = {"vllm_cfg.async_engine": FLAG, **dict.fromkeys(names.PARALLEL_SIZES, (1, 2))}
+#: These decide whether vLLM has a tokenizer.
+_TOKENIZER = {"vllm_cfg.skip_tokenizer_init": FLAG, "vllm_cfg.expose_http_server": FLAG, "stop_strings": (None, "[a]")}
+_LOSS = {
+    names.CORRECTION: FLAG,
+    "loss_fn.use_on_policy_kl_approximation": FLAG,
+    names.KL_PENALTY: (0.01, 0),
+    names.KL_IN_REWARD: FLAG,
+}
+_GRPO = _LOSS | {
+    "grpo.seq_logprob_error_threshold": (None, 2),
+    "grpo.adv_estimator.name": ("grpo", "reinforce_plus_plus"),
+    "grpo.async_grpo.enabled": FLAG,
+    "on_policy_distillation.enabled": FLAG,
+}
+_OF_LAUNCHER: dict[str, Mapping[str, tuple[Any, ...]]] = {
+    "eval": {names.SAMPLES: (1, 2)},
+    "grpo": _GRPO,
+    "single-controller": _GRPO,
+    "ppo": _LOSS | {"ppo.seq_logprob_error_threshold": (None, 2), "ppo.adv_estimator.name": ("gae", "raw_reward")},
+}
+
+
+@cache
+def sampling(section: str, generates: bool) -> dict[str, Key]:
+    """The sampling values of the generation section, and the engine arguments that decide what they do."""
+    keys = {name: Key("", "training", names.DEFAULTS.get(name, REMOVE)) for name in PARAMETERS}
+    keys |= {f"val_{name}": Key("", "validation", f"${{.{name}}}") for name in names.DEFAULTS}
+    keys |= {f"{names.SERVER_DEFAULTS}.{name}": Key("", "training") for name in vllm.DEFAULTS}
+    keys |= {name: Key("") for name in (names.MODE, names.ARGUMENT_MODE, names.CHECKPOINT_SWITCH)}
+    return {
+        name: key._replace(name=f"{section}.{name}", asks=key.asks if generates else "") for name, key in keys.items()
+    }
+
+
+@cache
+def layout(section: str) -> Layout:
+    """A constraint's name, such as `regex` or `min_tokens`, could be anyone's, so only `bad_words` counts."""
+    constraints = {name for name, each in PARAMETERS.items() if each.step and issubclass(each.step, Constraint)}
+    keys = sampling(section, True)
+    return Layout(tuple(keys[name].name for name in keys if name not in constraints - {"bad_words"}), FOREIGN)
+
+
+@cache
+def switches(section: str, algorithm: str, patched_vllm: bool, bans_words: bool) -> dict[str, Key]:
+    """Every other key that can change the verdict."""
+    own = _SWITCHES | (_PROCESS if patched_vllm else {}) | (_TOKENIZER if bans_words else {})
+    keys = {name: Key(f"{section}.{name}", choices=choices) for name, choices in own.items()}
+    keys[names.DRAFT_TOKENS] = Key(f"{section}.{names.DRAFT_TOKENS}", off=0, choices=(0, 1))
+    keys |= {name: Key(name, choices=choices) for name, choices in _OF_LAUNCHER.get(algorithm, {}).items()}
+    if section == TRAINING:
+        keys |= {name: Key(f"policy.{name}", choices=FLAG) for name in (names.FUSED, "megatron_cfg.enabled")}
+        keys[names.GYM] = Key(names.GYM, choices=FLAG)
+    if algorithm == "distillation":
+        teacher = {f"{names.TEACHER}.{name}": off for name, off in names.DEFAULTS.items()}
+        keys |= {name: Key(name, off=off) for name, off in teacher.items()}
+    return keys
+
+
+def gym_requests(tree: Tree) -> dict[str, Key]:
+    """What NeMo-Gym's servers for the policy add to each request."""
+    places = (
+        f"env.nemo_gym.{server}.responses_api_models.{model}.{kind}"
+        for server in _under(tree, "env.nemo_gym")
+        for model in _under(tree, f"env.nemo_gym.{server}.responses_api_models")
+        for kind in ("extra_body", "sampling_overrides")
+    )
+    return {
+        f"{place}.{name}": Key(f"{place}.{name}", "training" if name in PARAMETERS else "")
+        for place in filter(names.GYM_SECTION.fullmatch, places)
+        for name in _under(tree, place)
+    }
+
+
+def engine_arguments(tree: Tree, section: str) -> dict[str, Key]:
+    """The keys that go to an engine's constructor as they are."""
+    written = [
+        f"{place}.{name}" for place in ("vllm_kwargs", "trtllm_kwargs") for name in _under(tree, f"{section}.{place}")
+    ]
+    return {name: Key(f"{section}.{name}") for name in (*written, names.DYNAMO_FLAGS) if name != names.SERVER_DEFAULTS}
+
+
+def _under(tree: Tree, name: str) -> Iterator[str]:
+    entry = find(tree, name)
+    return iter(entry if isinstance(entry, dict) else ())
