@@ -39,6 +39,7 @@ def sums(answer: Answer, temperature: float, top_k: int | None, top_p: float) ->
         "error": gap.abs().exp(),
         "error inside": gap.abs().exp() * inside,
         "difference": gap.abs(),
+        "apart": (gap.exp() - 1).abs() * chance,
         "k3": gap.exp() - 1 - gap,
         "square": gap.square(),
     }
@@ -62,8 +63,8 @@ def main() -> None:
             f"temperature {temperature}, top_k {top_k}, top_p {top_p}, {total['tokens']:.0f} positions:\n"
             f"  outside the trainer's cut {1 - mean['inside']:.2%}, token_mult_prob_error {mean['error']:.3f}, "
             f"without those tokens {mean['error inside'] / mean['inside']:.3f}\n"
-            f"  gen_kl_error {mean['k3']:.4f}, mean absolute gap {mean['difference']:.3f}, "
-            f"root mean square gap {mean['square'] ** 0.5:.3f}"
+            f"  gen_kl_error {mean['k3']:.4f}, sampling_logp_difference/mean {mean['difference']:.3f}, "
+            f"rollout_probs_diff_mean {mean['apart']:.4f}, root mean square gap {mean['square'] ** 0.5:.3f}"
         )
 
 

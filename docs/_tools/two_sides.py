@@ -1,5 +1,6 @@
 """One model run an engine's way and a trainer's way, on a CPU. Needs torch and transformers."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -32,7 +33,7 @@ def load(name: str) -> torch.nn.Module:
 
 
 @torch.no_grad()
-def answers(name: str, engine: torch.nn.Module, trainer: torch.nn.Module):
+def answers(name: str, engine: torch.nn.Module, trainer: torch.nn.Module) -> Iterator[Answer]:
     """Yield sampled answers of one length. The engine decodes a batch with a cache; the trainer takes one sequence."""
     tokenizer = AutoTokenizer.from_pretrained(name)
     torch.manual_seed(0)

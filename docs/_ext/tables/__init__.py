@@ -1,6 +1,18 @@
 """The pages' tables, each computed by calling the adapters. Importing a module registers its tables."""
 
-from tables import checker, engines, nemo_rl, releases, trl, verl
+from tables import checker, diagnose, engines, nemo_rl, releases, trl, verl
 from tables.parts import PROCESSED, RECIPE, TABLES, table
 
-__all__ = ["PROCESSED", "RECIPE", "TABLES", "checker", "engines", "nemo_rl", "releases", "table", "trl", "verl"]
+__all__ = [
+    "PROCESSED",
+    "RECIPE",
+    "TABLES",
+    "checker",
+    "diagnose",
+    "engines",
+    "nemo_rl",
+    "releases",
+    "table",
+    "trl",
+    "verl",
+]

@@ -6,7 +6,7 @@ from itertools import chain, pairwise, repeat
 import numpy as np
 
 from rl_sampling.diagnose.lines import HUGE, Line, Lines
-from rl_sampling.diagnose.tokens import EVEN_ODDS, Flags, Floats, Integers
+from rl_sampling.diagnose.tokens import EVEN_ODDS, LINE_PLACES, Flags, Floats, Tokens
 from rl_sampling.errors import Unreadable
 
 #: Positions in a batch.
@@ -23,6 +23,7 @@ class Batch:
         self._starts = np.cumsum([0, *(len(line.engine) for line in lines)])
         engine = self._joined(line.engine for line in lines)
         trainer = self._joined(line.trainer for line in lines)
+        self._ids = self._joined(line.ids or range(len(line.engine)) for line in lines)
         sampled = self._joined(line.mask or repeat(1, len(line.engine)) for line in lines) != 0
         #: Whether a line has its prompt and no mask.
         self.guessed = any(map(_unmasked, lines))
@@ -34,16 +35,19 @@ class Batch:
         usable = np.isfinite(engine) & ~np.isnan(trainer)
         self.engine, self.trainer, self._positions = engine[usable], trainer[usable], self._positions[usable]
 
-    def responses(self) -> Iterator[tuple[Line, slice]]:
-        """Each line, and its part of the arrays."""
+    def responses(self) -> Iterator[tuple[int, slice]]:
+        """Each line's index in the batch, and its part of the arrays."""
         bounds = np.searchsorted(self._positions, self._starts).tolist()
-        return zip(self.lines, (slice(*part) for part in pairwise(bounds)), strict=True)
+        return enumerate(slice(*part) for part in pairwise(bounds))
 
-    def columns(self, part: slice) -> Integers:
-        """Where in their line's lists these tokens of one line stand."""
-        positions = self._positions[part]
-        columns: Integers = positions - self._starts[np.searchsorted(self._starts, positions[0], "right") - 1]
-        return columns
+    def tokens(self, index: int, response: slice) -> Tokens:
+        """One line's tokens. Finding the repeated ones takes a sort, so this is done only for lines that are kept."""
+        ids = self._ids[self._starts[index] : self._starts[index + 1]]
+        repeated = np.ones(len(ids), bool)
+        repeated[np.unique(ids, return_index=True)[1]] = False
+        columns = self._positions[response] - self._starts[index]
+        engine, trainer = np.minimum(self.engine[response], 0), np.minimum(self.trainer[response], 0)
+        return Tokens(engine, trainer, self.lines[index].number * LINE_PLACES + columns, repeated[columns])
 
     def _joined(self, lists: Iterable[Iterable[float | None]]) -> Floats:
         return np.fromiter(chain.from_iterable(lists), np.float64, self._starts[-1])
@@ -73,7 +77,7 @@ def batches(lines: Lines) -> Iterator[Batch]:
             number = next(line.number for line in group if not _flat(line))
             raise Unreadable(lines.file, "a list holds something other than ordinary numbers", number) from None
         if (positive := np.maximum(batch.engine, batch.trainer) > HIGHEST).any():
-            number = next(line.number for line, part in batch.responses() if positive[part].any())
+            number = next(group[index].number for index, part in batch.responses() if positive[part].any())
             raise Unreadable(lines.file, "a logprob is above 0; write logprobs, not probabilities or losses", number)
         yield batch
 
@@ -99,5 +103,5 @@ def _logprobs(values: Floats) -> Floats:
 
 
 def _flat(line: Line) -> bool:
-    values = chain(line.engine, line.trainer, line.mask or ())
-    return not any(isinstance(value, list) or abs(value or 0) > np.finfo(float).max.item() for value in values)
+    values = chain(line.engine, line.trainer, line.mask or (), line.ids or ())
+    return not any(isinstance(value, list) or abs(value or 0) > HUGE for value in values)

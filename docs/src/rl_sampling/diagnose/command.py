@@ -27,9 +27,9 @@ def parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("inputs", nargs="+", type=Path, metavar="FILE_OR_FOLDER", help="dumps in JSON Lines, or log folders")
     add("--config", type=Path, metavar="FILE", help="the run's config or launch script, to name the key at fault")
-    add("--target", help="framework[/path][@version]: whose metrics to show, and what the config is for")
+    add("--target", metavar="TARGET", help="the framework whose metrics to show, and the config's path and release")
     add("--plot", type=_svg, metavar="FILE.svg", help="draw the first dump with a fault, or else the first dump")
-    add("--format", choices=["text", "json"], default="text", help="text by default")
+    add("--format", choices=["text", "json"], default="text", metavar="FORMAT", help="text (the default) or json")
     return parser
 
 

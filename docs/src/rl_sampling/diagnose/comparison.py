@@ -57,9 +57,10 @@ class Comparison:
         """A temperature, from log-odds that are a multiple of the other side's."""
         stretch = self.odds.stretch
         sharper = self.trainer if stretch.value > 0 else self.engine
-        # A penalty moves the repeated tokens one way, and they can be most of the likely ones.
-        needed = 2 / 3 if self.has_ids and not self.odds.penalty else 4 / 5
-        if not (stretch.size().exceeds(LEAST_TEMPERATURE_STEP) and self.odds.agreement > needed):
+        # A penalty stretches the log-odds of repeated tokens, which can be most. Without ids, only evenness tells.
+        share = 2 / 3 if self.has_ids and not self.odds.penalty else 4 / 5
+        witnesses = [self.odds, Odds(self.tokens[~self.tokens.repeated])] if self.odds.penalty else [self.odds]
+        if not all(odds.stretched(stretch.value, share) for odds in witnesses):
             return None
         # Top-p stretches the log-odds too, even where it too seldom leaves one token to show a jump.
         if sharper.jumps or not (sharper.glides or sharper.lost_mass.value < LEAST_MASS or sharper.favours_likely(0)):

@@ -41,7 +41,7 @@ class Diagnosis:
         return all(finding.cause.sound for finding in self.findings)
 
 
-def diagnose(file: Path, advance: Callable[[int], object]) -> tuple[Diagnosis, Tokens]:
+def diagnose(file: Path, advance: Callable[[int], object] = lambda size: None) -> tuple[Diagnosis, Tokens]:
     """The diagnosis, and the tokens that it rests on. `advance` is told of the bytes as they are read."""
     lines, tally = Lines(file, advance), _Tally()
     for batch in batches(lines):

@@ -47,6 +47,9 @@ class _Fields(msgspec.Struct):
 
 
 _DECODER = msgspec.json.Decoder(_Fields)
+#: What Python's json writes and a strict parser refuses: two numbers, and half a surrogate pair. Changing these
+#: inside a text does no harm, since no text is read.
+_LOOSE = {b"NaN": b"null", b"Infinity": b"%g" % HUGE, rb"\ud": rb"\u0"}
 _PLAIN = ("engine_logprobs", "trainer_logprobs", "mask", "tokens")
 _NEMO_RL = ("generation_logprobs", "prev_logprobs", "token_loss_mask", "token_ids")
 
@@ -95,8 +98,9 @@ def _decoded(text: bytes) -> _Fields:
     try:
         return _DECODER.decode(text)
     except msgspec.DecodeError:
-        # Python's json writes NaN and Infinity, which are not JSON. Changing them inside a text does no harm.
-        return _DECODER.decode(text.replace(b"NaN", b"null").replace(b"Infinity", b"%g" % HUGE))
+        for loose, strict in _LOOSE.items():
+            text = text.replace(loose, strict)
+        return _DECODER.decode(text)
 
 
 def _line(number: int, fields: _Fields) -> Line:

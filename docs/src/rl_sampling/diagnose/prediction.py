@@ -14,6 +14,7 @@ from rl_sampling.diagnose.dump import Diagnosis
 from rl_sampling.distribution import Distribution
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks import Target
+from rl_sampling.parameters import PARAMETERS, parameter_of
 from rl_sampling.stages import Trace
 
 _UNEXPLAINED = "Look for an override on the command line, the checkpoint's generation_config.json or another release."
@@ -36,7 +37,7 @@ class Prediction:
         if self.expected is None:
             reasons = " ".join(finding.message for finding in self.result.findings[:1])
             return Outcome(None, f"The config predicts nothing: `check` gives {self.result.verdict}. {reasons}".strip())
-        predicted = ", ".join(f"{id} (from {finding.key})" for id, finding in self.expected.items()) or "no gap"
+        predicted = " and ".join(f"{id} ({finding.key})" for id, finding in self.expected.items()) or "no gap"
         opening = f"The config predicts {predicted}"
         if causes.INCONCLUSIVE.id in diagnosis.causes:
             return Outcome(None, f"{opening}, which these logprobs cannot test.")
@@ -69,7 +70,7 @@ def predict(config: Path, target: Target | None) -> Prediction:
     notes += [
         f"The config has a mismatch that logprobs cannot show, from {finding.key}. {finding.message} Fix: {finding.fix}"
         for finding in result.findings
-        if finding.verdict == "mismatch" and finding not in expected.values()
+        if finding.verdict == "mismatch" and finding.id not in {each.id for each in expected.values()}
     ]
     return Prediction(result, expected, notes)
 
@@ -77,11 +78,14 @@ def predict(config: Path, target: Target | None) -> Prediction:
 def _expected(result: Result, trace: Trace, scored: Distribution) -> Iterator[tuple[str, Described]]:
     reported = trace.reported or trace.applied
     findings = {finding.id: finding for finding in result.findings}
-    for name in reported.differences(scored):
-        behaviours = [cause.behaviour for cause in trace.causes_at("scored", "reported") if cause.parameter == name]
-        finding = next((findings[id] for id in behaviours if id in findings), None)
-        if finding and (cause := _cause(name, reported, scored)):
-            yield cause.id, finding
+    # Top-k comes before the other cuts, so that one which shows more takes its place.
+    for name in sorted(reported.differences(scored), key=lambda name: name not in ("temperature", "top_k")):
+        causes_in_trace = (each for each in trace.causes_at("scored", "reported") if each.behaviour in findings)
+        origin = next((each for each in causes_in_trace if each.parameter == name), None)
+        if origin and (cause := _cause(name, reported, scored)):
+            # The checker gives one finding for a behaviour, under the key of its first parameter.
+            finding = findings[origin.behaviour]
+            yield cause.id, finding._replace(key=_sibling(finding.key, name))
 
 
 def _cause(parameter: str, reported: Distribution, scored: Distribution) -> causes.Cause | None:
@@ -93,3 +97,9 @@ def _cause(parameter: str, reported: Distribution, scored: Distribution) -> caus
     if parameter in reported.cuts.by_parameter():
         return causes.ENGINE_TRUNCATES
     return causes.TRAINER_TRUNCATES if parameter in scored.cuts.by_parameter() else None
+
+
+def _sibling(key: str, parameter: str) -> str:
+    """The key of another parameter in the same section. A key that is no parameter's, such as a switch, stays."""
+    own = parameter_of(key)
+    return key.removesuffix(own) + parameter if own in PARAMETERS else key

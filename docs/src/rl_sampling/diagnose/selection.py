@@ -6,8 +6,7 @@ import zlib
 import numpy as np
 
 from rl_sampling.diagnose.batches import Batch
-from rl_sampling.diagnose.lines import Line
-from rl_sampling.diagnose.tokens import LINE_PLACES, Flags, Tokens
+from rl_sampling.diagnose.tokens import Tokens
 
 #: With this many tokens, every statistic's error is far below the smallest effect that is named.
 CAPACITY = 250_000
@@ -30,18 +29,14 @@ class Selection:
 
     def add(self, batch: Batch) -> None:
         pairs = np.column_stack([batch.engine, batch.trainer])
-        for line, response in batch.responses():
-            repeated = None
-            for start in range(response.start, response.stop, PIECE):
-                part = slice(start, min(start + PIECE, response.stop))
-                checksum = zlib.crc32(pairs[part].data)
+        for index, response in batch.responses():
+            own, tokens = pairs[response], None
+            for start in range(0, len(own), PIECE):
+                checksum = zlib.crc32(own[start : start + PIECE].data)
                 if checksum > self._bar and checksum not in self._pieces:
-                    repeated = _repeated(line) if repeated is None else repeated
-                    engine, trainer = np.minimum(pairs[part], 0).T
-                    columns = batch.columns(part)
-                    self._keep(
-                        checksum, Tokens(engine, trainer, line.number * LINE_PLACES + columns, repeated[columns])
-                    )
+                    tokens = tokens or batch.tokens(index, response)
+                    # An index array copies, where a slice would keep the whole response alive.
+                    self._keep(checksum, tokens[np.arange(start, min(start + PIECE, len(own)))])
 
     def tokens(self) -> Tokens:
         """In the order of the file."""
@@ -55,11 +50,3 @@ class Selection:
         while self._size > CAPACITY:
             self._bar = heapq.heappop(self._checksums)
             self._size -= len(self._pieces.pop(self._bar))
-
-
-def _repeated(line: Line) -> Flags:
-    if line.ids is None:
-        return np.zeros(len(line.engine), bool)
-    repeated = np.ones(len(line.ids), bool)
-    repeated[np.unique(line.ids, return_index=True)[1]] = False
-    return repeated

@@ -121,10 +121,11 @@ class Odds:
         likely = self._level > 0
         return fit(self._gap[likely], self._level[likely])[1]
 
-    @cached_property
-    def agreement(self) -> float:
-        """The share of likely tokens that move as `stretch` says. A temperature moves all, and noise half."""
-        return mean((self._gap[self._level > 0] * self.stretch.value > 0).astype(float)).value
+    def stretched(self, direction: float, share: float) -> bool:
+        """Whether the stretch surely has this sign, and moves this share of the likely tokens. Noise moves half."""
+        if self.stretch.value * direction <= 0 or not self.stretch.size().exceeds(LEAST_TEMPERATURE_STEP):
+            return False
+        return bool(np.mean(self._gap[self._level > 0] * direction > 0) > share)
 
     @cached_property
     def penalty(self) -> Estimate | None:
@@ -132,11 +133,12 @@ class Odds:
         if min(np.count_nonzero(self._repeated), np.count_nonzero(~self._repeated)) < BLOCKS:
             return None
         repeated, bend = np.where(self._repeated, 0.5, -0.5), np.maximum(self._level, 0)
-        _, penalty, slope, steeper = fit(self._gap, repeated, self._level, bend)
-        # Every other cause varies with the position, and repeated tokens stand at somewhat other positions. So a
-        # part of what is left at even odds can fall on them.
+        middle, penalty, slope, steeper = fit(self._gap, repeated, self._level, bend)
+        # Repeated tokens stand at other positions than fresh ones, so any cause moves the two by different amounts.
+        # Only a penalty moves them in opposite directions at even odds.
+        opposite = penalty.value / 2 > abs(middle.value)
         left = self._gap - penalty.value * repeated - slope.value * self._level - steeper.value * bend
-        return penalty if penalty.exceeds(LEAST_PENALTY + np.sqrt(np.square(left).mean()) / 3) else None
+        return penalty if opposite and penalty.exceeds(LEAST_PENALTY + left.std() / 3) else None
 
 
 def correlation(tokens: Tokens) -> Estimate:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-EXAMPLES = Path(__file__).parents[3] / "guides" / "examples"
+SNIPPETS = Path(__file__).with_name("snippets")
 
 
 def written_by(step: Callable[[], dict[str, float]]) -> dict:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from unittest.mock import patch
 
 from . import observe, trl_trainers
-from .dumps import EXAMPLES, written_by
+from .dumps import SNIPPETS, written_by
 from .tiny_model import checkpoint
 from .trl_vllm import Draws
 
@@ -26,7 +26,7 @@ def rows(version: str) -> Iterator[dict]:
 def _step(config: dict) -> dict[str, float]:
     trainers, exported = [], trl_trainers.exported
 
-    class Watched(runpy.run_path(str(EXAMPLES / "dump_trl.py"))["DumpingTrainer"]):
+    class Watched(runpy.run_path(str(SNIPPETS / "dump_trl.py"))["DumpingTrainer"]):
         def compute_loss(self, *args, **kwargs):
             trainers.append(self)
             return super().compute_loss(*args, **kwargs)

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from unittest.mock import patch
 
 from . import observe, verl_config
-from .dumps import EXAMPLES, written_by
+from .dumps import SNIPPETS, written_by
 from .verl_stand_ins import RESPONSE, Engine, find, has
 
 CONFIG = {"temperature": 0.8, "calculate_log_probs": True}
@@ -27,7 +27,7 @@ def _step() -> dict[str, float]:
     find("trainer.ppo.v1.trainer_sync:PPOTrainerSync")  # loaded first, so that no later step keeps the lines
     module, batches = importlib.import_module("verl.utils.debug.metrics"), []
     original, added = module.calculate_debug_metrics, {}
-    exec((EXAMPLES / "dump_verl.py").read_text(encoding="utf-8"), added)
+    exec((SNIPPETS / "dump_verl.py").read_text(encoding="utf-8"), added)
 
     def watched(data):
         batches.append(data)

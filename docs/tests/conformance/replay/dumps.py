@@ -12,7 +12,7 @@ def same_metrics(_, row):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "step1.jsonl")
         file.write_text("".join(json.dumps(line) + "\n" for line in row["result"]["lines"]), encoding="utf-8")
-        ours = diagnose(file, lambda size: None)[0].metrics
+        ours = diagnose(file)[0].metrics
     return all(
         theirs and math.isclose(ours[name], theirs, abs_tol=1e-4) for name, theirs in row["result"]["metrics"].items()
     )

@@ -1,0 +1,152 @@
+"""Dumps as they are really written, and ones that are broken."""
+
+import json
+import math
+
+import numpy as np
+import pytest
+from samples import PAIRS, SECRET, nemo_rl, plain
+
+from rl_sampling.cli import main
+from rl_sampling.diagnose import batches, lines
+
+TEXT = "".join(json.dumps(line) + "\n" for line in nemo_rl("none"))
+GOOD = '{"engine_logprobs": [-1], "trainer_logprobs": [-1]}\n'
+
+
+def test_the_metrics_follow_the_frameworks_formulas(diagnose, write, monkeypatch):
+    monkeypatch.setattr(batches, "SIZE", 500)
+    engine, trainer = (PAIRS[f"matched-cut.{side}"].astype(float) for side in ("engine", "trainer"))
+    mixture = np.log(np.exp(engine) / 2 + np.exp(trainer) / 2)
+
+    def k3(log_ratio):
+        return np.mean(np.exp(log_ratio) - 1 - log_ratio)
+
+    assert diagnose(write(nemo_rl("matched-cut"))).metrics == pytest.approx(
+        {
+            "token_mult_prob_error": np.exp(abs(engine - trainer)).mean(),
+            "gen_kl_error": k3(trainer - engine),
+            "policy_kl_error": k3(engine - trainer),
+            "js_divergence_error": (k3(trainer - mixture) + k3(engine - mixture)) / 2,
+            "sampling_importance_ratio": np.exp(trainer - engine).mean(),
+            "sampling/sampling_logp_difference/mean": abs(engine - trainer).mean(),
+            "sampling/sampling_logp_difference/max": abs(engine - trainer).max(),
+            "training/rollout_probs_diff_mean": abs(np.exp(engine) - np.exp(trainer)).mean(),
+            "training/rollout_probs_diff_max": abs(np.exp(engine) - np.exp(trainer)).max(),
+            "rollout_corr/kl": (engine - trainer).mean(),
+            "rollout_corr/k3_kl": k3(trainer - engine),
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + TEXT,
+        TEXT.replace("\n", "\r\n"),
+        "\n" + TEXT.replace("\n", "\n \n"),
+        TEXT.rstrip(),
+        [{key: value[0] for key, value in line.items() if key != "idx"} for line in nemo_rl("none")],
+        [line | {"token_loss_mask": [[bool(x) for x in line["token_loss_mask"][0]]]} for line in nemo_rl("none")],
+        [line | {"token_loss_mask": [[float(x) for x in line["token_loss_mask"][0]]]} for line in nemo_rl("none")],
+        [*nemo_rl("none"), *(line | {"sample_loss_mask": [0.0]} for line in nemo_rl("shifted"))],
+        [*plain("none"), {"engine_logprobs": [], "trainer_logprobs": [], "mask": None}],
+    ],
+    ids=[
+        "bom",
+        "crlf",
+        "blank-lines",
+        "no-last-newline",
+        "unwrapped",
+        "true-false",
+        "floats",
+        "masked-samples",
+        "empty-response",
+    ],
+)
+def test_other_spellings_give_the_same_result(diagnose, write, content):
+    clean, other = diagnose(write(TEXT)), diagnose(write(content))
+    assert (other.causes, other.tokens, other.notes) == (clean.causes, clean.tokens, clean.notes)
+    assert other.metrics == pytest.approx(clean.metrics)
+
+
+@pytest.mark.parametrize(
+    "end", ['{"content": [["{}', '{"prev_logprobs": [[-Infin', '{"prev_logprobs": [[-1,\n', "{\0\0"]
+)
+def test_a_crash_loses_only_the_last_line(diagnose, write, end):
+    result = diagnose(write(TEXT + end))
+    assert (result.code, result.tokens) == (0, 12 * 128) and "last line, 13, is cut short" in result.words
+
+
+def test_values_that_are_not_finite_are_counted(diagnose, write):
+    dump = plain("none")
+    dump[0]["engine_logprobs"][:3] = math.nan, -math.inf, None
+    dump[5]["trainer_logprobs"][:2] = math.nan, math.inf
+    result = diagnose(write(dump))
+    assert (result.causes, result.non_finite, result.tokens) == (["numerics"], 5, 12 * 128 - 5)
+    assert result.metrics["token_mult_prob_error"] < 1.1 and "leave out: 5." in result.words
+
+
+def test_a_metric_that_overflows_is_null(diagnose, write):
+    dump = plain("none")
+    dump[0]["engine_logprobs"][0] = -9999
+    result = diagnose(write(dump))
+    assert result.metrics["token_mult_prob_error"] is None and not result.errors
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (SECRET, "not a JSON object"),
+        (f'{{"content": "{SECRET}"', "not a JSON object|ends before its JSON"),
+        (f'["{SECRET}"]', "Expected object, got array"),
+        (f'{{"{SECRET}": [-1]}}', "needs the lists engine_logprobs and trainer_logprobs"),
+        ('{"engine_logprobs": [-1]}', "needs the lists"),
+        (f'{{"engine_logprobs": ["{SECRET}"], "trainer_logprobs": [-1]}}', "got str in engine_logprobs[0]"),
+        (
+            '{"engine_logprobs": [-1, -2], "trainer_logprobs": [-1]}',
+            "trainer_logprobs has 1 values, but engine_logprobs has 2",
+        ),
+        ('{"engine_logprobs": [-1], "trainer_logprobs": [-1], "mask": [1, 1]}', "mask has 2 values"),
+        ('{"generation_logprobs": [[-1], [-2]], "prev_logprobs": [[-1], [-2]]}', "write one sample a line"),
+        ('{"engine_logprobs": [-1, [-2]], "trainer_logprobs": [-1, -2]}', "other than ordinary numbers"),
+        (
+            '{"engine_logprobs": [-1, -2], "trainer_logprobs": [-1, -2], "tokens": [1, [2]]}',
+            "other than ordinary numbers",
+        ),
+        ('{"engine_logprobs": [0.9], "trainer_logprobs": [0.8]}', "not probabilities"),
+        ('{"x": ' + "[" * 100_000, "not a JSON object|ends before its JSON"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_bad_input_gets_the_file_the_line_and_the_cause(diagnose, write, line, cause):
+    result = diagnose(write(f"{GOOD}{line}\n{GOOD}"))
+    assert result.code == 2 and result.errors.startswith("rl-sampling: dump.jsonl:2: ")
+    assert any(each in result.errors for each in cause.split("|"))
+    assert result.data == {"dumps": [], "errors": [result.errors.removeprefix("rl-sampling: ").strip()]}
+    assert SECRET not in result.errors
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("", "no samples"), (TEXT.encode("utf-16"), "in UTF-8"), ("a,b", "JSON")],
+    ids=["empty", "utf-16", "csv"],
+)
+def test_a_file_of_another_kind(diagnose, write, content, cause):
+    result = diagnose(write(content))
+    assert result.code == 2 and cause in result.errors
+
+
+def test_a_line_past_the_limit_is_refused(diagnose, write, monkeypatch):
+    monkeypatch.setattr(lines, "LINE_LIMIT", 2**20)
+    assert "dump.jsonl:2: the line is longer than the limit of 1 MiB" in diagnose(write(GOOD + " " * 2**21)).errors
+
+
+def test_one_unreadable_file_does_not_stop_the_others(diagnose, write):
+    result = diagnose("missing.jsonl", write(TEXT))
+    assert (result.code, result.causes) == (2, ["numerics"]) and "missing.jsonl: No such file" in result.errors
+
+
+def test_check_points_here(capsys, write):
+    assert main(["check", write(TEXT, "train_data_step1.jsonl")]) == 2
+    assert "rl-sampling diagnose" in capsys.readouterr().err
