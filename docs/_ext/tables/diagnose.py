@@ -20,7 +20,7 @@ def diagnose_options() -> str:
 
 @part
 def diagnose_limits() -> str:
-    rows = [
+    rows: list[list[object]] = [
         ["Longest line", f"{lines.LINE_LIMIT >> 20} MiB"],
         ["Fewest tokens", decision.LEAST_TOKENS],
         ["Most tokens drawn for the tests; the metrics use all", f"{selection.CAPACITY:,}"],

@@ -8,6 +8,7 @@ import tempfile
 import timeit
 from pathlib import Path
 
+from benchmarks.diagnose import diagnose
 from benchmarks.timing import CHECK, PYTHON, ROOT, best, show
 from rl_sampling import probabilities
 
@@ -80,7 +81,7 @@ def adapters(scratch):
 
 
 if __name__ == "__main__":
-    for benchmark in (one_config, scaling, nemo_examples, site, adapters):
+    for benchmark in (one_config, scaling, nemo_examples, site, adapters, diagnose):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
             with tempfile.TemporaryDirectory() as folder:
                 benchmark(Path(folder))
