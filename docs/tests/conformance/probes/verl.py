@@ -17,7 +17,7 @@ from typing import Any
 import torch
 from omegaconf import OmegaConf
 
-from . import observe, rounded, verl_config, verl_stand_ins
+from . import observe, rounded, verl_config, verl_dump, verl_stand_ins
 from . import verl_inputs as inputs
 from .placeholders import sampling_keys
 from .tiny_model import LOGITS, PROMPT_IDS
@@ -68,6 +68,7 @@ def rows(version: str) -> Iterator[dict]:
         yield row("verl-extra-keys", stray, key=key)
     for name in ("RolloutConfig", "SamplingConfig") if has("workers.config") else ():
         yield row("verl-extra-keys", fields, name=name)
+    yield from verl_dump.rows(version)
 
 
 def _cases(by_behaviour: dict[str, list]) -> Iterator[tuple[str, Any]]:

@@ -1,6 +1,9 @@
 """verl's own Hydra configs, composed by Hydra."""
 
 import copy
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -30,11 +33,24 @@ SMALLEST = {
 SECTIONS = ("actor.", "model.", "algorithm.", "trainer.", "distillation.")
 
 
+@contextmanager
+def _untraced() -> Iterator[None]:
+    """Hydra and OmegaConf run none of verl's code here, and watching their calls would triple their time."""
+    tracer = sys.gettrace()
+    sys.settrace(None)
+    try:
+        yield
+    finally:
+        sys.settrace(tracer)
+
+
+@_untraced()
 def compose(overrides: list[str], name: str = NAMES[0]) -> DictConfig:
     with hydra.initialize_config_dir(str(package() / "trainer" / "config"), version_base=None):
         return hydra.compose(name, overrides)
 
 
+@_untraced()
 def with_values(engine: str, values: dict[str, Any]) -> DictConfig:
     """The config that `++key=value` gives, without composing it again for each row."""
     megatron = values.get("actor.strategy") == "megatron"
@@ -42,7 +58,8 @@ def with_values(engine: str, values: dict[str, Any]) -> DictConfig:
     values = {"name": engine, "model.path": checkpoint()} | values
     for key, value in (SMALLEST | {_full_name(key): value for key, value in values.items()}).items():
         OmegaConf.update(config, key, value, force_add=True)
-    OmegaConf.resolve(config)  # as verl's task runner does
+    if "agent.agent_loop_config_path" in values:  # verl's task runner always does this, but it is slow
+        OmegaConf.resolve(config)
     return config
 
 

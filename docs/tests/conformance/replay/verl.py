@@ -2,6 +2,7 @@
 
 from pytest import approx
 
+from conformance.replay import dumps
 from rl_sampling import Rejected, engines, request, trace
 from rl_sampling.config import verl as reader
 from rl_sampling.config.launch import Launch
@@ -80,5 +81,6 @@ CALLS = {
     "fields": listed,
     "custom-loop": custom_loop,
     **{call.__name__: call for call in (step, request, server, phases, teacher, compose, stray)},
+    **dumps.CALLS,
 }
-AGREES = {"step": step_agrees}
+AGREES = {"step": step_agrees, **dumps.AGREES}
