@@ -16,11 +16,9 @@ from rl_sampling.config.tree import merge, plain, put
 OWN_CONFIGS = ("ppo_trainer", "ppo_megatron_trainer")
 #: By a pattern for the end of the module's name: the adapter's name for it, and its default config.
 ENTRY_POINTS = {
-    r"trainer\.main_ppo(_sync|_v0)?": ("", "ppo_trainer"),
-    r"trainer\.main_generation_server": ("generation-server", "ppo_trainer"),
-    r"trainer\.main_generation": ("generation", "ppo_trainer"),
-}
-RECIPES = {
+    r"verl\.trainer\.main_ppo(_sync|_v0)?": ("", "ppo_trainer"),
+    r"verl\.trainer\.main_generation_server": ("generation-server", "ppo_trainer"),
+    r"verl\.trainer\.main_generation": ("generation", "generation"),
     r"dapo\.(src\.)?main_dapo": ("dapo", "dapo_trainer"),
     r"one_step_off_policy\.main_ppo": ("one-step-off", "one_step_off_ppo_trainer"),
     r"fully_async_policy\.fully_async_main": ("fully-async", "fully_async_ppo_trainer"),
@@ -40,32 +38,29 @@ class Entry(NamedTuple):
     #: The launch's config file, over its parents. verl's own configs add nothing here.
     base: Tree
     #: The name of a config that the launch needs and that is not on this disk.
-    not_found: str
+    not_found: str = ""
     #: Whether its config is one of those for Megatron.
-    megatron: bool
+    megatron: bool = False
 
 
 def entry_of(launch: Launch) -> Entry:
     module = (launch.entry or "verl.trainer.main_ppo").removesuffix(".py").replace("/", ".")
-    known = {rf"verl\.{pattern}": entry for pattern, entry in ENTRY_POINTS.items()} | RECIPES
-    found = (entry for pattern, entry in known.items() if re.search(rf"(^|\.){pattern}$", module))
-    name, default = next(found, (launch.entry, OWN_CONFIGS[0]))
+    known = (entry for pattern, entry in ENTRY_POINTS.items() if re.search(rf"(^|\.){pattern}$", module))
+    name, default = next(known, (launch.entry, OWN_CONFIGS[0]))
     config = launch.config_name or default
-    base, lineage, not_found = launch.base, launch.lineage, ""
+    base, lineage = launch.base, launch.lineage
     if not lineage and not _is_own(config):
-        root = _root(launch, module)
-        file = root and root / module.replace(".", "/") / ".." / (launch.config_path or "config") / f"{config}.yaml"
-        if file and os.path.isfile(file := Path(os.path.normpath(file))):
-            base, lineage = _inherited(file)
-        else:
-            not_found = config
+        file = _config_file(launch, module, config)
+        if file is None:
+            return Entry(name, base, not_found=config)
+        base, lineage = _inherited(file)
     chosen = [_groups(read_bytes(file)) for file in lineage if file.is_file()] if lineage else [config]
-    return Entry(name, base, not_found, any("megatron" in text for text in chosen))
+    return Entry(name, base, megatron=any("megatron" in text for text in chosen))
 
 
 def checkout_defaults(launch: Launch, version: str) -> Tree:
     """The sections as the launch's checkout has them, if it can be this release. A fork's differ from verl's."""
-    root = _root(launch, "")
+    root = _root(launch, checkouts.SOURCES["verl"].marker)
     return _sections(root) if root and version in _releases_of(root) else {}
 
 
@@ -73,9 +68,16 @@ def _is_own(config: str) -> bool:
     return config.rpartition("/")[2].removeprefix("_generated_") in (*OWN_CONFIGS, "generation")
 
 
-def _root(launch: Launch, module: str) -> Path | None:
-    """The nearest folder that has the module or, given none, verl. Nothing says where a script is started from."""
-    marker = f"{module.replace('.', '/')}.py" if module else checkouts.SOURCES["verl"].marker
+def _config_file(launch: Launch, module: str, config: str) -> Path | None:
+    """Hydra looks for a config from the folder of the entry point's module."""
+    source = f"{module.replace('.', '/')}.py"
+    root = _root(launch, source)
+    file = root and (root / source).parent / (launch.config_path or "config") / f"{config}.yaml"
+    return Path(os.path.normpath(file)) if file and os.path.isfile(file) else None
+
+
+def _root(launch: Launch, marker: str) -> Path | None:
+    """The nearest folder that has a file. Nothing says where a script is started from, so its own is tried too."""
     starts = (os.path.dirname(launch.file or ""), launch.folder)
     return next(filter(None, (_holder(Path(os.path.abspath(start)), marker) for start in starts)), None)
 

@@ -7,7 +7,7 @@ from rl_sampling.errors import Unsupported
 from rl_sampling.frameworks import verl_rollout, verl_trainer
 from rl_sampling.frameworks.run import Run
 from rl_sampling.frameworks.verl_config import HYDRA as HYDRA
-from rl_sampling.frameworks.verl_config import ROLLOUT, unexpected
+from rl_sampling.frameworks.verl_config import misplaced, rollout_section, unexpected
 from rl_sampling.frameworks.verl_config import rollout_config as rollout_config
 from rl_sampling.frameworks.verl_releases import Release as Release
 from rl_sampling.frameworks.verl_rollout import Way, way_of
@@ -27,15 +27,25 @@ def paths(release: Release) -> tuple[str, ...]:
 
 
 def infer_path(release: Release, config: Config) -> str:
-    return str(config.get("name", "vllm"))
+    name = str(config.get("name", "vllm"))
+    return "sglang" if name == "sglang_async" and release.has_sglang_alias else name
 
 
 def stray(release: Release, name: str, config: Config) -> str | None:
     """The error for a key that nothing reads, by its full name. None where it is accepted."""
-    rollout = "rollout." if config.get("launch.entry") == "generation" else f"{ROLLOUT}."
-    if not name.startswith((rollout, "actor_rollout_ref.actor.")):
-        return None
-    return unexpected(release, name.removeprefix(rollout).removeprefix("actor_rollout_ref."), config, is_stray=True)
+    rollout = rollout_section(config.get("launch.entry", ""))
+    if name.startswith(f"{rollout}."):
+        key = name.removeprefix(f"{rollout}.")
+        return unexpected(release, key, config) or misplaced(release, key, config)
+    is_worker = name.startswith("actor_rollout_ref.")
+    return misplaced(release, name.removeprefix("actor_rollout_ref."), config) if is_worker else None
+
+
+def has_entry(release: Release, entry: str) -> bool:
+    """Whether the release has an entry point. One that comes with a recipe is not known to be lacking."""
+    return {"generation": release.has_generation_script, "generation-server": release.has_generation_server}.get(
+        entry, True
+    )
 
 
 def is_generation(config: Config) -> bool:
@@ -81,7 +91,9 @@ def trace(run: Run[Release], config: Config) -> Trace:
 
 def _launched(release: Release, config: Config) -> Params:
     entry = config.get("launch.entry")
-    if entry and (entry not in ENTRIES or (entry == "generation" and not release.has_generation_script)):
+    if entry and not has_entry(release, entry):
+        raise Unsupported("This entry point does not run on this release.", behaviour="verl-entry-points")
+    if entry and entry not in ENTRIES:
         message = f"No adapter covers the entry point {entry}, whose own code may sample or score in another way."
         raise Unsupported(message, behaviour="verl-entry-points")
     if name := config.get("launch.config_not_found"):

@@ -24,12 +24,18 @@ HYDRA = {"temperature": 1.0, "top_p": 1, "top_k": -1, "do_sample": True}
 HYDRA |= {f"{VAL}temperature": 0, f"{VAL}top_p": 1.0, f"{VAL}top_k": -1, f"{VAL}do_sample": False}
 #: This key was only ever in commits between 0.5.0 and 0.6.0, but many recipes name it.
 TIS_CAP = "actor.tis_imp_ratio_cap"
+UNEXPECTED = "{}.__init__() got an unexpected keyword argument '{}'"
 
 
-def full_name(key: str) -> str:
+def rollout_section(entry: str) -> str:
+    """`main_generation` has its rollout at the top of its config."""
+    return "rollout" if entry == "generation" else ROLLOUT
+
+
+def full_name(key: str, rollout: str = ROLLOUT) -> str:
     if key.startswith(("actor.", "model.")):
         return f"actor_rollout_ref.{key}"
-    return key if key.startswith(OTHER_SECTIONS) else f"{ROLLOUT}.{key}"
+    return key if key.startswith(OTHER_SECTIONS) else f"{rollout}.{key}"
 
 
 @cache
@@ -73,22 +79,28 @@ def rollout_config(config: Config, version: str = Release.VERSIONS[-1]) -> Param
     return p
 
 
-def unexpected(release: Release, key: str, config: Config, is_stray: bool = False) -> str | None:
-    """The error of the config class that lacks a key. A stray key is known to be a field of none."""
+def unexpected(release: Release, key: str, config: Config) -> str | None:
+    """The error of the config class that lacks a key. It is known for the rollout's keys, and for `TIS_CAP`."""
     if not release.has_config_class:
         return None
-    section, _, rest = key.partition(".")
-    if section == "actor" and "." not in rest and (is_stray or (key == TIS_CAP and config[key] not in (None, -1))):
-        config_class, keyword = "McoreActorConfig" if strategy(config) == "megatron" else "FSDPActorConfig", rest
-    elif key.startswith(OTHER_SECTIONS):
-        return None
-    elif section not in names("RolloutConfig", release.like):
-        config_class, keyword = "RolloutConfig", section
-    elif key.startswith(VAL) and rest.partition(".")[0] not in names("SamplingConfig", release.like):
-        config_class, keyword = "SamplingConfig", rest.partition(".")[0]
-    else:
-        return None
-    return f"{config_class}.__init__() got an unexpected keyword argument '{keyword}'"
+    section, keyword, *_ = (*key.split("."), "")
+    if key == TIS_CAP and config[key] not in (None, -1):
+        return misplaced(release, key, config)
+    if not key.startswith(OTHER_SECTIONS) and section not in names("RolloutConfig", release.like):
+        return UNEXPECTED.format("RolloutConfig", section)
+    if key.startswith(VAL) and keyword not in names("SamplingConfig", release.like):
+        return UNEXPECTED.format("SamplingConfig", keyword)
+    return None
+
+
+def misplaced(release: Release, key: str, config: Config) -> str | None:
+    """The error for a key that is known to be a field of no class. None in a section that takes any key."""
+    section, _, keyword = key.partition(".")
+    actor = "McoreActorConfig" if strategy(config) == "megatron" else "FSDPActorConfig"
+    classes = {"actor": actor, "model": "HFModelConfig", "agent": "AgentLoopConfig", "multi_turn": "MultiTurnConfig"}
+    if release.has_config_class and section in classes and "." not in keyword:
+        return UNEXPECTED.format(classes[section], keyword)
+    return None
 
 
 def strategy(config: Config) -> str:

@@ -47,6 +47,8 @@ class Release(releases.Release):
     has_engine_kwargs = has("0.4.0..", "verl.engine-kwargs", "`engine_kwargs` reaches the engine")
     has_trtllm = has("0.8.0..", "verl.trtllm", "TRT-LLM is a backend")
     has_generation_script = has("..0.6.1", "verl.generation", "`main_generation` runs the synchronous rollout")
+    has_generation_server = has("0.6.0..", "verl.generation-server", "`main_generation_server` exists")
+    has_sglang_alias = has("0.4.0..0.4.1", "verl.sglang-alias", "`name=sglang_async` means SGLang")
 
     # The request
     sglang_reads_val_kwargs = has("0.4.0..", "verl.sglang-validation", "SGLang's validation reads `val_kwargs`")
@@ -59,7 +61,7 @@ class Release(releases.Release):
     # The engine's logprobs
     always_keeps_logprobs = has("0.4.0", "verl.always-kept", "The engine's logprobs are always kept")
     can_keep_logprobs = has("0.4.1..", "verl.kept", "`calculate_log_probs` keeps the engine's logprobs")
-    turns_keep_logprobs = has("0.6.0..", "verl.loop-logprobs", "Agent loops and multi-turn rollouts can keep them too")
+    turns_keep_logprobs = has("0.6.0..", "verl.loop-logprobs", "Agent loops and multi-turn rollouts can keep logprobs")
     keeps_logprobs = has("0.9.0..", "verl.kept-by-default", "`calculate_log_probs` is on by default")
     has_logprobs_mode = has("0.7.0..", "verl.mode", "vLLM is asked for processed logprobs")
 
@@ -67,7 +69,7 @@ class Release(releases.Release):
     megatron_divides = has("0.6.0..", "verl.megatron-divides", "The Megatron actor divides by the temperature")
     has_old_actors = has("..0.7.1", "verl.old-actor", "The default actor divides by a temperature of 0")
     floors_the_divisor = has("0.7.1..", "verl.trainer", "The model engines divide by at least 1e-8")
-    floors_fused_megatron = has("0.9.0..", "verl.fused-megatron", "So do Megatron's fused kernels")
+    floors_fused_megatron = has("0.9.0..", "verl.fused-megatron", "Megatron's fused kernels divide by at least 1e-8")
     has_rollout_is = has("0.6.0", "verl.rollout-is", "`algorithm.rollout_is` weights the loss by the engine's logprobs")
     has_correction = has("0.6.1..", "verl.correction", "`algorithm.rollout_correction` holds the corrections")
     has_veto = has("0.6.1..0.7.0", "verl.veto", "`rollout_token_veto_threshold` masks whole responses")

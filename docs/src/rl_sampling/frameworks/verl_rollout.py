@@ -67,11 +67,10 @@ def agent_loop(run: Run[Release], p: Config, greedy: bool) -> dict[str, Any]:
     run.because("sent", "verl-drops-the-penalty", "repetition_penalty")
     if greedy and release.has_greedy_baseline and not run.validation:
         sent |= GREEDY
-    if not release.sends_top_k:
-        run.because("sent", "top-k-per-engine", "top_k", key=f"{VAL}top_k" if run.validation else "top_k")
-    if run.path == "sglang" and release.loop_wraps_sync_sglang:
-        return _copied(run, p) | sent
-    return server(run.path, p, sent)
+    is_filled_in = run.path == "sglang" and release.loop_wraps_sync_sglang
+    if not release.sends_top_k and (run.validation or not is_filled_in):
+        _drop_top_k(run)
+    return _copied(run, p) | sent if is_filled_in else server(run.path, p, sent)
 
 
 def server(path: str, config: Config, request: Config) -> dict[str, Any]:
@@ -89,7 +88,8 @@ def chat(run: Run[Release], p: Config) -> dict[str, Any]:
     if run.path == "trtllm":
         raise Unsupported("TRT-LLM's chat endpoint is not modelled.", "name", "verl-entry-points")
     body = _of_the_phase(run, p, "temperature", "top_p")
-    run.because("sent", "top-k-per-engine", "top_k", key=f"{VAL}top_k" if run.validation else "top_k")
+    if run.validation or run.path == "sglang":
+        _drop_top_k(run)
     if run.path == "sglang":
         return run.serve("sglang", body, inherits_by="omitted-fields")
     defaults = {"repetition_penalty": 1.0, "top_k": p["top_k"]}
@@ -98,6 +98,10 @@ def chat(run: Run[Release], p: Config) -> dict[str, Any]:
     else:
         defaults |= pick(p, "min_p", "repetition_penalty")
     return run.serve("vllm", body, inherits_by="omitted-fields", defaults=defaults, endpoint="chat")
+
+
+def _drop_top_k(run: Run[Release]) -> None:
+    run.because("sent", "top-k-per-engine", "top_k", key=f"{VAL}top_k" if run.validation else "top_k")
 
 
 def _of_the_phase(run: Run[Release], p: Config, *names: str) -> dict[str, Any]:

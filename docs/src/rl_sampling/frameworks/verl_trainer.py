@@ -44,7 +44,7 @@ def weighted(run: Run[Release], p: Params, reported: Distribution | None, scored
     if _bypasses(run.release, p, reported):
         if p.get("algorithm.use_kl_in_reward") and reported != scored:
             what = f"The KL in the reward compares the engine's [{reported}] with the reference policy's [{scored}]."
-            run.because("reward", "verl-kl-in-reward", "top_p", key="algorithm.use_kl_in_reward", what=what)
+            run.because("reward", "verl-kl-in-reward", "", key="algorithm.use_kl_in_reward", what=what)
         return True
     switches = _corrections(run.release, p)
     if switches and reported is None:

@@ -110,7 +110,15 @@ SECTIONS = {
     "rollout_correction": ("algorithm.rollout_correction", ""),
 }
 
-STRAYS = ["topk", "sampling_params.top_p", "val_kwargs.topp", "actor.temperature", "trainer.temperature"]
+STRAYS = [
+    "topk",
+    "sampling_params.top_p",
+    "val_kwargs.topp",
+    "agent.top_p",
+    "multi_turn.top_p",
+    "actor.temperature",
+    "trainer.temperature",
+]
 
 WITHOUT_PENALTY = {"temperature": 1.0, "top_p": 1.0, "top_k": -1}
 

@@ -1,0 +1,267 @@
+"""verl's verdicts and fixes. What verl itself does is held by the recordings, in `conformance`."""
+
+import pytest
+
+from conformance import recording, replay
+from rl_sampling import trace
+from rl_sampling.frameworks import verl, verl_trainer
+from rl_sampling.frameworks.verl_config import full_name
+from rl_sampling.frameworks.verl_releases import Release
+
+CORRECTION = "algorithm.rollout_correction."
+IS, BYPASS = f"{CORRECTION}rollout_is=token", f"{CORRECTION}bypass_mode=True"
+KEPT = "calculate_log_probs=True"
+TEACHER = "distillation.teacher_models.teacher_model.inference."
+MEGATRON = "--config-name=ppo_megatron_trainer"
+
+
+def spelt_out(words):
+    """Overrides whose keys are named as the adapter names them, with their full names."""
+    for word in words.split():
+        key = word.lstrip("+~")
+        yield word if word.startswith("--") else word.removesuffix(key) + full_name(key)
+
+
+@pytest.fixture
+def run(check):
+    return lambda target, words: check("--target", f"verl{target}", *spelt_out(words))
+
+
+@pytest.fixture
+def script(check, write):
+    def script(entry, words, *arguments):
+        launch = " ".join(["python3 -m", entry, *words.split()])
+        return check(write("run.sh", f"#!/bin/bash\n{launch}\n"), *arguments)
+
+    return script
+
+
+def outcome(result):
+    return result.verdict, *(finding["id"] for finding in result.findings)
+
+
+@pytest.mark.parametrize(
+    ("target", "words", "expected"),
+    [
+        # Added keys
+        ("@0.3.0.post0", "+min_p=0.05", "mismatch full-vocabulary-trainer"),
+        ("@0.4.1", "+presence_penalty=1.5", "mismatch full-vocabulary-trainer"),
+        ("@0.5.0", "+bad_words=[wait]", "mismatch full-vocabulary-trainer"),
+        ("@0.5.0", "+logit_bias={7:-100}", "mismatch full-vocabulary-trainer"),
+        ("@0.5.0", "+stop=[done]", "ok"),
+        ("@0.5.0", "+best_of=4", "unchecked other-keys"),
+        ("@0.5.0", "+regex=yes", "ignored verl-extra-keys"),
+        ("@0.5.0", "+val_kwargs.min_p=0.1", "ignored verl-extra-keys"),
+        ("@0.5.0", "mode=async +min_p=0.05", "ignored verl-extra-keys"),
+        ("/sglang@0.5.0", "mode=async +min_p=0.05", "mismatch full-vocabulary-trainer"),
+        ("/sglang@0.5.0", "+repetition_penalty=1.2", "ignored older-releases"),
+        ("@0.4.1", "use_fire_sampling=True", "unchecked verl-extra-keys"),
+        ("@0.6.0", "+repetition_penalty=1.2", "fails verl-extra-keys"),
+        ("@0.9.1", "+stop=[done]", "fails verl-extra-keys"),
+        ("@0.9.1", "+val_kwargs.max_tokens=9", "fails verl-extra-keys"),
+        ("@0.9.1", "+enable_sleep_mode=False", "ok"),
+        # Hydra, and misplaced keys
+        ("@0.9.1", "repetition_penalty=1.2", "fails penalty-needs-a-plus"),
+        ("@0.9.1", "+top_k=20", "fails verl-key-exists"),
+        ("@0.9.1", "max_tokens=100", "fails verl-no-such-key"),
+        ("@0.4.0", KEPT, "fails verl-no-such-key"),
+        ("@0.6.1", "logprobs_mode=processed_logprobs", "fails verl-no-such-key"),
+        ("@0.9.1", "actor.tis_imp_ratio_cap=2", "fails verl-rollout-correction"),
+        ("@0.7.1", f"{CORRECTION}rollout_token_veto_threshold=1e-4", "fails verl-rollout-correction"),
+        ("@0.5.0", "+topk=20", "ignored stray-key"),
+        ("@0.9.1", "+topk=20", "fails stray-key"),
+        ("@0.9.1", "+model.temperature=0.7", "fails stray-key"),
+        ("@0.9.1", "+trainer.temperature=0.7", "ignored stray-key"),
+        ("@0.9.1", "mode=sync", "fails verl-sync-removed"),
+        # The engine's arguments
+        ("@0.9.1", "+engine_kwargs.vllm.kv_cache_dtype=fp8", "ok"),
+        ("@0.9.1", "+engine_kwargs.vllm.speculative_config.method=ngram", "ok"),
+        ("@0.9.1", "+engine_kwargs.vllm.logits_processors=[mine:Processor]", "unchecked other-keys"),
+        ("@0.9.1", "+engine_kwargs.sglang.sampling_backend=pytorch", "ok"),
+        ("/sglang@0.9.1", "+engine_kwargs.sglang.speculative_accept_threshold_acc=0.5", "unchecked other-keys"),
+        ("@0.9.1", "+engine_kwargs.vllm.override_generation_config.min_p=0.1", "ignored stray-key"),
+        # Async mode before agent loops sent everything
+        ("@0.4.0", "mode=async", "unchecked verl-custom-loop"),
+        ("@0.4.1", "mode=async top_k=20", "mismatch full-vocabulary-trainer"),
+        ("/sglang@0.4.1", "mode=async top_k=20", "ignored top-k-per-engine"),
+        ("/sglang@0.5.0", "mode=async top_k=20", "mismatch full-vocabulary-trainer"),
+        ("@0.7.0", "val_kwargs.temperature=0.6 val_kwargs.top_k=20", "ignored top-k-per-engine"),
+        ("@0.7.1", "algorithm.adv_estimator=remax", "ignored do-sample-is-ignored"),
+        ("@0.6.1", "algorithm.adv_estimator=remax", "ok"),
+        ("@0.9.1", "agent.default_agent_loop=tool_agent", "ok"),
+        ("@0.9.1", "agent.default_agent_loop=mine", "unchecked verl-custom-loop"),
+        ("@0.6.1", "agent.agent_loop_config_path=loop.yaml", "ok"),
+        ("@0.4.1", "name=sglang_async", "ok"),
+        # Phases that never run
+        ("/sglang@0.9.1", "trainer.val_only=True top_k=0 +repetition_penalty=1.2", "ok"),
+        ("@0.9.1", "trainer.val_only=True val_kwargs.top_p=0.9", "ignored verl-validation"),
+        (
+            "@0.9.1",
+            "trainer.val_only=True trainer.val_before_train=False top_p=0.9",
+            "mismatch full-vocabulary-trainer",
+        ),
+        ("/sglang@0.9.1", "trainer.val_before_train=False val_kwargs.temperature=1 val_kwargs.top_k=0", "ok"),
+        (
+            "@0.9.1",
+            "trainer.val_before_train=False trainer.test_freq=5 val_kwargs.top_p=0.9",
+            "ignored verl-validation",
+        ),
+        ("/sglang@0.3.0.post1", "val_kwargs.do_sample=True val_kwargs.temperature=0.6", "ignored verl-validation"),
+        ("@0.9.1", "temperature=0 val_kwargs.do_sample=True", "fails verl-validation-guard"),
+        # The trainer
+        ("@0.5.0", f"{MEGATRON} temperature=0.7", "mismatch verl-megatron-temperature"),
+        ("@0.6.0", f"{MEGATRON} temperature=0.7", "ok"),
+        ("@0.7.1", "temperature=0", "fails verl-temperature-zero"),
+        ("@0.8.0", "temperature=0", "ok"),
+        ("@0.8.0", "temperature=0 model_engine=torchtitan", "fails verl-temperature-zero"),
+        ("@0.8.0", "temperature=0 model_engine=megatron model.use_fused_kernels=True", "fails verl-temperature-zero"),
+        ("@0.9.0", f"temperature=0 {MEGATRON} model.use_fused_kernels=True calculate_log_probs=False", "ok"),
+        # The engine's logprobs
+        ("@0.4.0", "temperature=0.7", "mismatch verl-raw-logprobs"),
+        ("@0.6.1", f"temperature=0.7 {KEPT}", "mismatch verl-raw-logprobs"),
+        ("@0.9.1", "temperature=0.7 logprobs_mode=raw_logprobs", "mismatch engine-logprobs"),
+        ("/sglang@0.6.1", f"temperature=0.7 {KEPT}", "ok"),
+        ("/sglang@0.6.1", f"temperature=0.7 {KEPT} multi_turn.enable=True", "mismatch engine-logprobs"),
+        ("/trtllm@0.9.1", "temperature=0.7", "unchecked verl-trtllm-logprobs"),
+        ("/trtllm@0.9.1", "temperature=0.7 calculate_log_probs=False", "ok"),
+        ("@0.8.0", IS, "ignored verl-rollout-correction"),
+        ("@0.9.0", IS, "ok"),
+        ("@0.9.1", f"{BYPASS} calculate_log_probs=False", "fails verl-bypass-mode"),
+        ("@0.9.1", "algorithm.use_kl_in_reward=True top_p=0.9", "mismatch full-vocabulary-trainer"),
+        (
+            "@0.9.1",
+            f"algorithm.use_kl_in_reward=True top_p=0.9 {BYPASS}",
+            "mismatch full-vocabulary-trainer verl-kl-in-reward",
+        ),
+        # Teachers
+        ("@0.8.0", "distillation.enabled=True temperature=0.7", "fails verl-teacher-temperature"),
+        ("@0.9.1", "distillation.enabled=True temperature=0.7", "ok"),
+        ("@0.9.1", f"{TEACHER}temperature=0.7", "ok"),
+        ("@0.9.1", f"distillation.enabled=True +{TEACHER}top_p=0.9", "ignored verl-teacher-temperature"),
+        (
+            "@0.8.0",
+            "distillation.enabled=True temperature=0.7 +distillation.teacher_models.math.model_path=org/math",
+            "ok",
+        ),
+    ],
+)
+def test_verdicts(run, target, words, expected):
+    assert outcome(run(target, words)) == tuple(expected.split())
+
+
+@pytest.mark.parametrize(
+    ("target", "words", "fix"),
+    [
+        ("@0.7.0", BYPASS, "set actor_rollout_ref.rollout.calculate_log_probs=true"),
+        ("@0.6.1", f"{BYPASS} {KEPT}", "move to verl 0.7.0"),
+        ("@0.8.0", IS, "set actor_rollout_ref.rollout.calculate_log_probs=true"),
+        ("@0.6.1", f"temperature=0.7 {KEPT}", "engine_kwargs.vllm.logprobs_mode=processed_logprobs"),
+        ("@0.4.0", "temperature=0.7", "move to verl 0.4.1"),
+        ("@0.8.0", "distillation.enabled=True temperature=0.7", f"set {TEACHER}temperature=1.0"),
+        ("@0.9.1", "mode=sync", "set actor_rollout_ref.rollout.mode=async"),
+    ],
+)
+def test_the_first_fix_keeps_the_sampling(run, target, words, fix):
+    first = run(target, words).findings[0]["fix"].split("; or ")[0]
+    assert fix in first
+    assert "changes the experiment" not in first
+
+
+@pytest.mark.parametrize(
+    ("words", "verdict"),
+    [
+        ("temperature=0.7", "unchecked"),
+        ("temperature=0.7 checkpoint_engine.backend=nccl", "ok"),
+        ("temperature=0.7 model_engine=megatron", "ok"),
+        ("+repetition_penalty=1.2", "unchecked"),
+        ("+seed=1 +min_p=0.1", "unchecked"),
+    ],
+)
+def test_a_key_that_only_some_releases_have_narrows_them(run, words, verdict):
+    assert run("", words).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "section", ["rollout:\n  temperature: 0.7", "rollout:\n    temperature:0.7", "rollout:\n    val_kwargs:\n    n: 2"]
+)
+def test_a_broken_section_is_an_error(check, write, section):
+    result = check(write("run.yaml", f"actor_rollout_ref:\n  {section}\n"), "--target", "verl@0.9.1")
+    assert result.code == 2
+    assert "must be a section" in result.errors
+
+
+def test_a_file_that_inherits_the_megatron_config_has_that_actor(check, write):
+    write("run.yaml", "defaults: [ppo_megatron_trainer, _self_]\nactor_rollout_ref: {rollout: {temperature: 0.7}}\n")
+    assert outcome(check("run.yaml", "--target", "verl@0.5.0")) == ("mismatch", "verl-megatron-temperature")
+
+
+def test_a_recipe_with_no_checkout_is_unchecked_and_shows_its_values(script):
+    entry, words = "recipe.one_step_off_policy.main_ppo", " ".join(spelt_out("name=vllm top_p=0.9"))
+    alone = script(entry, words, "--target", "verl@0.7.0")
+    assert outcome(alone) == ("unchecked", "verl-entry-points")
+    assert alone.written["top_p"] == 0.9
+
+
+@pytest.mark.parametrize(
+    ("entry", "config", "expected"),
+    [
+        ("recipe.one_step_off_policy.main_ppo", "one_step_off_ppo_trainer", ("fails", "verl-bypass-mode")),
+        ("recipe.dapo.main_dapo", "dapo_trainer", ("unchecked", "verl-entry-points")),
+        ("recipe.prime.main_prime", "prime_trainer", ("unchecked", "verl-entry-points")),
+    ],
+)
+def test_a_recipe_in_a_checkout(script, write, entry, config, expected):
+    folder = entry.rpartition(".")[0].replace(".", "/")
+    write("verl/version/version", "0.7.1")
+    write(entry.replace(".", "/") + ".py", "")
+    write(
+        f"{folder}/config/{config}.yaml",
+        "defaults: [ppo_trainer]\nalgorithm: {rollout_correction: {bypass_mode: true}}",
+    )
+    assert outcome(script(entry, "actor_rollout_ref.rollout.name=vllm")) == expected
+
+
+def test_a_fork_has_its_own_defaults_and_keys(script, write):
+    write("verl/version/version", "0.6.1")
+    write("verl/trainer/config/rollout/rollout.yaml", "top_p: 0.95\nmax_searches: 2\n")
+    words = " ".join(spelt_out("name=vllm max_searches=4"))
+    assert outcome(script("verl.trainer.main_ppo", words)) == ("mismatch", "full-vocabulary-trainer")
+    assert outcome(script("verl.trainer.main_ppo", words, "--target", "verl@0.7.1")) == ("fails", "verl-no-such-key")
+
+
+@pytest.mark.parametrize(
+    ("entry", "words", "target", "expected"),
+    [
+        ("main_generation", "rollout.temperature=0.6 rollout.top_p=0.95", "verl", "ok"),
+        ("main_generation", "rollout.top_k=0", "verl@0.5.0", "fails off-and-greedy-values"),
+        ("main_generation", "rollout.temperature=0.6", "verl@0.9.1", "unchecked verl-entry-points"),
+        ("main_generation_server", "top_p=0.7 top_k=50", "verl/vllm", "ok"),
+        ("main_generation_server", "top_k=50", "verl/sglang@0.9.1", "ignored top-k-per-engine"),
+        ("main_generation_server", "temperature=0 n=4", "verl@0.9.1", "fails verl-entry-points"),
+    ],
+)
+def test_generation_trains_nothing(script, entry, words, target, expected):
+    words = words if entry == "main_generation" else " ".join(spelt_out(words))
+    assert outcome(script(f"verl.trainer.{entry}", words, "--target", target)) == tuple(expected.split())
+
+
+def test_a_chat_request_inherits_min_p_from_the_checkpoint():
+    run = trace("verl/vllm@0.4.1", {"mode": "async"}, generation_config={"min_p": 0.1, "repetition_penalty": 1.1})
+    assert run.applied.parameters == {"min_p": 0.1}
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "wrong"),
+    [
+        (verl_trainer, "scored", lambda run, p, applied: applied),
+        (verl_trainer, "weighted", lambda run, p, reported, scored: False),
+        (verl_trainer, "weighted", lambda run, p, reported, scored: reported is not None),
+        (verl, "_reported", lambda run, p, way, applied, scored: applied),
+        *((Release, name, value) for name in ("has_logprobs_mode", "has_veto") for value in (True, False)),
+        *((Release, name, True) for name in ("megatron_divides", "sends_top_k", "turns_keep_logprobs")),
+        *((Release, name, False) for name in ("always_keeps_logprobs", "has_old_actors", "loop_wraps_sync_sglang")),
+    ],
+)
+def test_a_wrong_adapter_fails_a_recorded_step(monkeypatch, owner, name, wrong):
+    monkeypatch.setattr(owner, name, wrong)
+    assert any(replay.disagreement("verl", row) for row in recording.rows("verl") if row["call"] == "step")
