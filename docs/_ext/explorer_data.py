@@ -1,10 +1,11 @@
 """Every answer of the explorer, as the checker gives it. The page's script only looks them up.
 
-There are too many to compute in each build, so they are committed. Run this file to rewrite them; a test fails if
-they are stale.
+They take a minute or two to compute, so they are committed. Run this file to rewrite those that are stale or missing.
 """
 
+import hashlib
 import json
+import random
 from collections.abc import Iterator
 from functools import cache
 from itertools import groupby, product
@@ -24,7 +25,7 @@ from rl_sampling.distribution import RAW
 from rl_sampling.evidence import SYSTEMS, only_read
 from rl_sampling.frameworks import FRAMEWORKS, Target
 from rl_sampling.recorded import example
-from rl_sampling.releases import label
+from rl_sampling.releases import Release, label
 from rl_sampling.values import spell
 
 FOLDER = Path(__file__).parents[1] / "_static" / "explorer"
@@ -166,19 +167,33 @@ def _power(weight: float, length: int) -> str:
         return "more than 1e+308"
 
 
-def _ranges(framework: str, path: str) -> Iterator[list[str]]:
-    """The releases that have this path, in runs on which every config of the menu has the same outcome."""
+class _Range(NamedTuple):
+    """Consecutive releases on which every config of the menu has the same outcome, on one path."""
+
+    versions: list[str]
+    #: The newest of them, with the path.
+    target: Target
+    outcomes: list[object]
+
+
+def _ranges(framework: str, path: str) -> Iterator[_Range]:
     adapter = FRAMEWORKS[framework]
 
-    def outcomes(releases: list[Any]) -> list[object] | None:
-        target = str(Target(framework, path, releases[-1].version))
-        return (
-            [_outcome(target, config) for config in configs(framework)] if path in adapter.paths(releases[-1]) else None
-        )
+    def outcomes(releases: list[Release]) -> list[object]:
+        if path not in adapter.paths(releases[-1]):
+            return []
+        return [_outcome(f"{framework}/{path}@{releases[-1].version}", config) for config in configs(framework)]
 
-    for outcome, run in groupby(adapter.Release.ranges(), outcomes):
-        if outcome:
-            yield [release.version for releases in run for release in releases]
+    for shared, run in groupby(adapter.Release.ranges(), outcomes):
+        versions = [release.version for releases in run for release in releases]
+        if shared:
+            yield _Range(versions, Target(framework, path, versions[-1]), shared)
+
+
+@cache
+def _paths(framework: str) -> dict[str, list[_Range]]:
+    paths = sorted(FRAMEWORKS[framework].PATHS, key=lambda path: path != MENUS[framework].path)
+    return {path: list(_ranges(framework, path)) for path in paths}
 
 
 def _outcome(target: str, config: dict[str, Any]) -> object:
@@ -200,26 +215,40 @@ class _Pool:
         return self.numbers.setdefault(item, len(self.numbers))
 
 
-def script(framework: str) -> str:
+def file(framework: str) -> Path:
+    return FOLDER / f"{framework}.js"
+
+
+def is_fresh(framework: str) -> bool:
+    return file(framework).exists() and file(framework).read_text(encoding="utf-8").startswith(_stamp(framework))
+
+
+def _stamp(framework: str) -> str:
+    """A digest of what the answers rest on. The search for fixes is the slow part, so that alone is sampled."""
+    draw, ranges = random.Random(0), [each for own in _paths(framework).values() for each in own]
+    sample = [answer(each.target, draw.choice(configs(framework))) for each in ranges for _ in range(3)]
+    digest = hashlib.sha256(repr((MENUS[framework], ranges, BEHAVIOURS, sample)).encode()).hexdigest()
+    return f"// Written by explorer_data.py from {digest}\n"
+
+
+def _script(framework: str) -> str:
     """One framework's data. It is a script because a page at file:// cannot fetch."""
-    menu, pool = MENUS[framework], _Pool()
+    pool = _Pool()
 
-    def answers(path: str, versions: list[str]) -> dict[str, Any]:
-        target = Target(framework, path, versions[-1])
-        numbers = [pool.add(answer(target, config)) for config in configs(framework)]
-        return {"label": label(versions), "versions": versions, "answers": numbers}
+    def packed(releases: _Range) -> dict[str, Any]:
+        numbers = [pool.add(answer(releases.target, config)) for config in configs(framework)]
+        return {"label": label(releases.versions), "versions": releases.versions, "answers": numbers}
 
-    paths = sorted(FRAMEWORKS[framework].PATHS, key=lambda path: path != menu.path)
     data = {
-        "values": {key: list(map(spell, values)) for key, values in menu.values.items()},
-        "paths": {path: [answers(path, versions) for versions in _ranges(framework, path)] for path in paths},
+        "values": {key: list(map(spell, values)) for key, values in MENUS[framework].values.items()},
+        "paths": {path: list(map(packed, ranges)) for path, ranges in _paths(framework).items()},
         "fields": Answer._fields,
         "pool": list(pool.numbers),
     }
-    return f"EXPLORER.data[{json.dumps(framework)}] = {json.dumps(data, separators=(',', ':'))};\n"
+    return f"{_stamp(framework)}EXPLORER.data[{json.dumps(framework)}] = {json.dumps(data, separators=(',', ':'))};\n"
 
 
 if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
     for name in MENUS:
-        (FOLDER / f"{name}.js").write_text(script(name), encoding="utf-8", newline="\n")
+        if not is_fresh(name):
+            file(name).write_text(_script(name), encoding="utf-8", newline="\n")
