@@ -12,6 +12,7 @@ import citations
 import pages
 from conformance import recording, ties
 from rl_sampling.behaviours import BEHAVIOURS
+from rl_sampling.engines import ENGINES
 from rl_sampling.evidence import SYSTEMS, sources
 
 DOCS = Path(__file__).parents[1]
@@ -49,16 +50,18 @@ def test_sources_and_recordings_name_known_behaviours():
 
 def test_every_source_is_cited_outside_the_evidence_page():
     cited = {label for page, text in TEXTS.items() if page.stem != "evidence" for label in citations.cited(text)}
-    assert cited == sources().keys()
+    assert cited ^ sources().keys() == set()
 
 
 def test_every_link_to_upstream_code_comes_from_the_registry():
     links = {link for text in TEXTS.values() for link in re.findall(r"https://github\.com/\S+/blob/[^\s)]+", text)}
-    assert links == {source.url for source in sources().values()}
+    assert links ^ {source.url for source in sources().values()} == set()
 
 
 def test_every_version_in_the_prose_is_one_that_was_examined():
     examined = {key: set(ties.versions(key)) for key in SYSTEMS}
+    for key, engine in ENGINES.items():
+        examined[key].update(engine.Release.VERSIONS)
     for source in sources().values():
         examined[source.system].add(source.at)
     for file in (recording.RECORDINGS / "latest").glob("*.jsonl"):

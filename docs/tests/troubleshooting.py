@@ -30,15 +30,18 @@ def quoted():
 
 
 def recorded_errors():
-    rows = (row for file in sorted(recording.RECORDINGS.rglob("*.jsonl")) for row in recording.read(file)[1])
-    return [row["error"] for row in rows if "error" in row]
+    """What a probe caught, and what a launcher's parser refused."""
+    rows = [row for file in sorted(recording.RECORDINGS.rglob("*.jsonl")) for row in recording.read(file)[1]]
+    results = [row["result"] for row in rows if isinstance(row.get("result"), dict)]
+    refused = [{"type": "ValueError", "message": result["refused"]} for result in results if result.get("refused")]
+    return [row["error"] for row in rows if "error" in row] + refused
 
 
 @cache
 def shape(text):
     """A text without its numbers, and without the key in a refusal that is the same for every key."""
-    text = re.sub(r"(?<=argument )'\w+'|(?<=^request )\w+(?= \d)", "KEY", text)
-    return re.sub(r"-?\d+(\.\d+)?|None\b(?!Type)", "N", text)
+    text = re.sub(r"(?<=argument )'\w+'|\['.*?'\]|'\w+\.[\w.]+'|(?<=^request )\w+(?= -?\d)", "KEY", text)
+    return re.sub(r"-?\d+(\.\d+)?|\b(None|nan|inf)\b", "N", text)
 
 
 def entries_for(message):
