@@ -4,12 +4,14 @@ from rl_sampling.behaviours.model import REMOVE, VALUE, Page, keeping
 
 MAIN = Page("design-docs/sampling-params")
 GENERATION = Page("design-docs/generation")
+#: Move a value out of Gym's settings, to where the trainer reads it too.
+TO_GENERATION = keeping({"{parameter}": VALUE, "{key}": REMOVE})
 UNFUSE = keeping({"megatron_cfg.use_fused_linear_logprobs": False})
 
 BEHAVIOURS = (
     MAIN.section("turning-top-k-off", "Turning top-k off"),
     MAIN.section("sentinel-table", "Sentinel table"),
-    MAIN.section("http-rollouts", "Rollouts with NeMo-Gym"),
+    MAIN.section("http-rollouts", "Rollouts with NeMo-Gym", TO_GENERATION),
     MAIN.section("gym-refuses-top-k", "Top-k is not supported with Gym"),
     MAIN.section(
         "validation-sampling",
@@ -34,11 +36,8 @@ BEHAVIOURS = (
         "checkpoint-defaults",
         "A repetition penalty from the checkpoint",
         keeping({"vllm_kwargs.generation_config": "vllm"}),
-        keeping("remove {parameter} from generation_config.json"),
     ),
-    GENERATION.section(
-        "gym-request-keys", "Gym's extra_body and sampling_overrides", keeping({"{parameter}": VALUE, "{key}": REMOVE})
-    ),
+    GENERATION.section("gym-request-keys", "Gym's extra_body and sampling_overrides", TO_GENERATION),
     GENERATION.section("engine-arguments", "vllm_kwargs and speculative decoding", keeping({"{key}": REMOVE})),
     GENERATION.section("evaluation", "Evaluation", keeping({"backend": "vllm"})),
     GENERATION.section(

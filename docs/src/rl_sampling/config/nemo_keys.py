@@ -19,7 +19,6 @@ TRAINING, EVALUATION = "policy.generation", "generation"
 #: Where a sampling key is no slip: an environment's judge, the data, the teacher, and the model's own config.
 FOREIGN = r"(env|data|teacher\.generation)\.|.*\.hf_config_overrides\."
 
-_SWITCHES = {"backend": BACKENDS, "use_async_rollouts": FLAG}
 #: These decide whether vLLM runs in a process of its own.
 _PROCESS = {"vllm_cfg.async_engine": FLAG, **dict.fromkeys(names.PARALLEL_SIZES, (1, 2))}
 #: These decide whether vLLM has a tokenizer.
@@ -67,8 +66,9 @@ def layout(section: str) -> Layout:
 @cache
 def switches(section: str, algorithm: str, patched_vllm: bool, bans_words: bool) -> dict[str, Key]:
     """Every other key that can change the verdict."""
-    own = _SWITCHES | (_PROCESS if patched_vllm else {}) | (_TOKENIZER if bans_words else {})
+    own = {"use_async_rollouts": FLAG} | (_PROCESS if patched_vllm else {}) | (_TOKENIZER if bans_words else {})
     keys = {name: Key(f"{section}.{name}", choices=choices) for name, choices in own.items()}
+    keys["backend"] = Key(f"{section}.backend", off="vllm", choices=BACKENDS)
     keys[names.DRAFT_TOKENS] = Key(f"{section}.{names.DRAFT_TOKENS}", off=0, choices=(0, 1))
     keys |= {name: Key(name, choices=choices) for name, choices in _OF_LAUNCHER.get(algorithm, {}).items()}
     if section == TRAINING:

@@ -43,7 +43,7 @@ def _with_server_keys(run: Run[Release], config: Config, request: Config) -> dic
             run.because("sent", "gym-request-keys", name, key=key)
             overrides = kind == "sampling_overrides" and run.release.gym_sampling_overrides
             if overrides and name in request:
-                run.because("sent", "gym-request-keys", name)
+                run.because("sent", "validation-sampling" if run.validation else "gym-request-keys", name)
             if overrides or (kind == "extra_body" and name not in body):
                 body[name], run.keys[name] = value, key
     return body

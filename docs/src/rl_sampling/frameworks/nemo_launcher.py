@@ -31,6 +31,8 @@ def check(release: Release, path: str, p: Params) -> None:
         _check_evaluation(backend, p)
     elif algorithm(p) == "grpo":
         _check_grpo(release, path, p)
+    elif algorithm(p) == "distillation" and backend != "vllm":
+        raise Unsupported("distillation is covered on vLLM alone", "backend")
     elif backend not in ("vllm", "sglang"):
         _check_other_backend(backend, p)
     if backend == "megatron" and not release.megatron_generates:

@@ -27,7 +27,10 @@ def infer_path(release: Release, config: Config) -> str:
 
 
 def stray(release: Release, name: str, config: Config) -> str | None:
-    """The error for a key that nothing reads, by its full name. NeMo-RL accepts any."""
+    """The error for a key that nothing reads, by its full name. NeMo-RL accepts any, but vLLM does not."""
+    place, _, key = name.rpartition(".")
+    if place.endswith("generation.vllm_kwargs") and config.get("backend", "vllm") == "vllm":
+        return f"EngineArgs.__init__() got an unexpected keyword argument '{key}'"
     return None
 
 
