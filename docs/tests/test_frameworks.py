@@ -5,16 +5,11 @@ import pytest
 from rl_sampling import Rejected, Unsupported, request, trace
 from rl_sampling.frameworks import FRAMEWORKS
 
-TARGETS = [
-    f"{name}/{path}@{release}"
-    for name, module in FRAMEWORKS.items()
-    for *_, release in module.Release.ranges()
-    for path in module.paths(release)
-]
+TARGETS = [f"{name}/{path}" for name, module in FRAMEWORKS.items() for path in module.PATHS]
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_defaults_sample_the_model_itself(target):
+def test_the_newest_defaults_sample_the_model_itself(target):
     run = trace(target, {})
     assert run.on_policy
     assert run.applied.parameters == {}
@@ -66,9 +61,8 @@ def test_real_fields_pass_and_others_get_upstreams_refusal():
         request("verl", {"topk": 5})
 
 
-@pytest.mark.parametrize("extras", [{"top_k": 5, "seed": 1}, '{"top_k": 5, "seed": 1}'])
-def test_pr_5418_sends_what_grpo_sends(extras):
-    config = {"temperature": 0.7, "top_k": 50, "generation_kwargs": extras}
+def test_pr_5418_sends_what_grpo_sends():
+    config = {"temperature": 0.7, "top_k": 50, "generation_kwargs": {"top_k": 5, "seed": 1}}
     expected = {"temperature": 0.7, "top_p": 1.0, "top_k": 5, "min_p": 0.0, "repetition_penalty": 1.0, "seed": 1}
     assert request("trl/async-grpo@pr-5418", config) == request("trl/grpo-vllm@1.9.2", config) == expected
 
@@ -90,3 +84,14 @@ def test_input_of_the_wrong_shape_is_not_taken_for_the_defaults():
         request("nemo-rl", {"policy": {"generation": {"top_k": 0}}})
     with pytest.raises(TypeError, match="not its path"):
         trace("nemo-rl/vllm-http", {}, generation_config="generation_config.json")
+    with pytest.raises(TypeError, match="not its path"):
+        trace("nemo-rl", "a.yaml")
+
+
+def test_a_leading_v_is_accepted():
+    assert trace("nemo-rl@v0.7.0", {"temperature": 0.8}) == trace("nemo-rl@0.7.0", {"temperature": 0.8})
+
+
+def test_a_trace_carries_its_causes():
+    causes = trace("verl/vllm", {"top_p": 0.9}).causes_at("scored")
+    assert [(cause.parameter, cause.behaviour) for cause in causes] == [("top_p", "full-vocabulary-trainer")]

@@ -1,6 +1,7 @@
 """The four stages of a sampling value, and how far apart they are on given logits."""
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -90,10 +91,10 @@ class Trace:
 
     def expected(self, metric: Metric) -> float:
         """The value that a metric would have on the recorded logits, with no rounding."""
-        total = 0.0
+        total, lost = 0.0, self.outside or sys.float_info.min  # a probability that underflows has no logarithm
         for rows in zip(*map(_recorded, self._stages()), strict=True):
             tokens = zip(*rows, strict=True)
-            total += sum(p * metric.of_token(below, above or self.outside) for p, below, above in tokens if p and below)
+            total += sum(p * metric.of_token(below, above or lost) for p, below, above in tokens if p and below)
         return total / len(positions())
 
     def _stages(self) -> tuple[Distribution, Distribution, Distribution]:

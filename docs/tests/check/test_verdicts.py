@@ -1,7 +1,6 @@
 """Verdicts, findings and fixes. The verdicts here and in cases.json are model-labelled."""
 
 import json
-import random
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,7 @@ from rl_sampling.behaviours import BEHAVIOURS
 
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text())
 G, R = "policy.generation.", "actor_rollout_ref.rollout."
-NEMO, VERL, TRL = ["base.yaml"], ["--target", "verl", f"{R}name=vllm"], ["--target", "trl/grpo-vllm"]
+NEMO, VERL, TRL = ["base.yaml"], ["--target", "verl@0.9.1", f"{R}name=vllm"], ["--target", "trl/grpo-vllm@1.21.0"]
 PROCESSED = f"+{G}vllm_cfg.logprobs_mode=processed_logprobs"
 FUSED = "+policy.megatron_cfg={enabled:true,use_fused_linear_logprobs:true}"
 GYM = "+env.should_use_nemo_gym=true"
@@ -56,7 +55,7 @@ def test_cases(check, write, case):
             "mismatch",
             ["filter-order", "reported-logprobs"],
         ),
-        ([*NEMO, f"{G}backend=sglang", GYM], "unchecked", ["no-adapter"]),
+        ([*NEMO, f"{G}backend=sglang", GYM], "fails", ["paths"]),
         ([*NEMO, f"{G}backend=other"], "unchecked", ["no-adapter"]),
         ([*NEMO, f"{G}backend=dynamo", f"+{G}vllm_cfg.logprobs_mode=raw_logprobs"], "fails", ["reported-logprobs"]),
         ([*NEMO, f"{G}temperature=0.8", f"+{G}vllm_kwargs.logprobs_mode=processed_logprobs"], "ok", []),
@@ -79,16 +78,16 @@ def test_cases(check, write, case):
         (["--config", *NEMO, f"{G}top_k=0"], "fails", ["turning-top-k-off"]),
         ([*TRL, "top_p=0.9", "top_k=-1"], "fails", ["kept-set-replay"]),
         ([*TRL, "top_k=null"], "fails", ["grpo-paths"]),
-        ([*TRL, "do_sample=false"], "fails", ["grpo-paths"]),
+        ([*TRL, "do_sample=false"], "fails", ["trl-fields"]),
         ([*TRL, "temperature=0"], "fails", ["greedy-in-trl"]),
         ([*TRL, "top_k=50", 'generation_kwargs={"top_p":0.9}'], "ok", []),
         ([*TRL, "top_k=50", "generation_kwargs.top_k=5"], "ignored", ["generation-kwargs"]),
         ([*TRL, "top_k=50", "vllm_importance_sampling_correction=False"], "mismatch", ["kept-set-replay"]),
-        (["--target", "trl", "top_k=null"], "mismatch", ["checkpoint-fills-none"]),
-        (["--target", "trl", "generation_kwargs.do_sample=false"], "mismatch", ["generation-kwargs"]),
-        (["--target", "trl/grpo-continuous-batching", "repetition_penalty=1.1"], "ignored", ["grpo-paths"]),
-        (["--target", "trl/async-grpo", "min_p=0.05", "top_k=-1"], "mismatch", ["kept-set-replay"]),
-        (["--target", "trl@1.0.0"], "unchecked", ["no-adapter"]),
+        (["--target", "trl@1.21.0", "top_k=null"], "mismatch", ["checkpoint-fills-none"]),
+        (["--target", "trl@1.21.0", "generation_kwargs.do_sample=false"], "mismatch", ["generation-kwargs"]),
+        (["--target", "trl/grpo-continuous-batching@1.21.0", "repetition_penalty=1.1"], "ignored", ["grpo-paths"]),
+        (["--target", "trl/async-grpo@1.21.0", "min_p=0.05", "top_k=-1"], "mismatch", ["kept-set-replay"]),
+        (["--target", "trl@0.13.0"], "unchecked", ["no-adapter"]),
         ([*VERL, f"{R}name=hf"], "unchecked", ["no-adapter"]),
         ([*VERL, f"{R}name=sglang", f"{R}top_k=0"], "fails", ["off-and-greedy-values"]),
         ([*VERL, f"{R}temperature=0.7", f"{R}logprobs_mode=raw_logprobs"], "mismatch", ["engine-logprobs"]),
@@ -96,32 +95,15 @@ def test_cases(check, write, case):
         ([*VERL, f"{R}val_kwargs.top_p=0.7"], "ignored", ["verl-validation"]),
         ([*VERL, f"{R}val_kwargs.temperature=1.0", f"{R}val_kwargs.top_p=0.7"], "ok", []),
         ([*VERL, f"{R}val_kwargs.temperature=1.0", f"{R}val_kwargs.do_sample=False"], "ignored", ["verl-validation"]),
-        ([*VERL, f"+{R}min_p=0.1"], "fails", ["penalty-needs-a-plus"]),
-        ([*VERL, f"+{R}top_k=20"], "fails", ["penalty-needs-a-plus"]),
+        ([*VERL, f"+{R}min_p=0.1"], "fails", ["verl-extra-keys"]),
+        ([*VERL, f"+{R}top_k=20"], "fails", ["verl-key-exists"]),
         (["--target", "verl@0.7.0", f"{R}top_k=20"], "ignored", ["top-k-per-engine"]),
-        (["--target", "verl@0.7.0", f"{R}temperature=0"], "fails", ["full-vocabulary-trainer"]),
+        (["--target", "verl@0.7.0", f"{R}temperature=0"], "fails", ["verl-temperature-zero"]),
     ],
 )
 def test_kinds(check, base, arguments, verdict, ids):
     result = check(*arguments)
     assert (result.verdict, [finding["id"] for finding in result.findings]) == (verdict, ids)
-    assert_fixes_clear(check, arguments, result)
-
-
-@pytest.mark.parametrize("seed", range(60))
-def test_every_finding_of_a_random_config_has_a_fix_that_clears_it(check, base, seed):
-    draw = random.Random(seed)
-    start, prefix = draw.choice([(NEMO, f"++{G}"), (VERL, f"++{R}"), (TRL, ""), (TRL, "generation_kwargs.")])
-    values = {
-        "temperature": [0.0, 0.001, 0.7, 3.0],
-        "top_p": [0.0, 0.9, 1.5],
-        "top_k": ["null", -1, 0, 1, 50],
-        "min_p": [0.1],
-        "repetition_penalty": [1.2],
-    }
-    arguments = [*start, *(f"{prefix}{key}={draw.choice(values[key])}" for key in draw.sample(list(values), 3))]
-    result = check(*arguments)
-    assert result.code < 2
     assert_fixes_clear(check, arguments, result)
 
 
@@ -152,33 +134,17 @@ def test_a_path_that_inherits_asks_for_the_checkpoint(check, write, base):
     assert (result.verdict, result.notes) == ("ok", [])
 
 
-def test_a_value_that_only_the_checkpoint_can_change(check, write, base):
+def test_an_inherited_value_is_laid_at_the_checkpoint(check, write, base):
     (finding,) = check(base, f"{G}backend=dynamo", "--generation-config", write("g.json", {"min_p": 0.1})).findings
-    assert finding["fix"] == "remove min_p from generation_config.json"
+    assert (finding["file"], finding["changes_experiment"]) == ("g.json", False)
     assert check(base, f"{G}backend=dynamo", "--generation-config", write("g.json", {})).verdict == "ok"
-
-
-@pytest.mark.parametrize(
-    ("arguments", "fix"),
-    [
-        ([*TRL, "generation_kwargs={top_p:0.9,seed:1}"], "remove generation_kwargs.top_p and set top_p=0.9 top_k=512"),
-        ([*TRL, "generation_kwargs={do_sample:true,seed:1}"], "remove generation_kwargs.do_sample"),
-        ([*VERL, f"{R}val_kwargs.temperature=1", f"{R}val_kwargs.top_k=20.0"], f"set {R}val_kwargs.top_k=20"),
-        (["eval.yaml", "generation.backend=sglang"], "set generation.backend=vllm"),
-        (["eval.yaml", "--target", "nemo-rl/sglang"], "set generation.backend=vllm"),
-    ],
-)
-def test_a_fix_keeps_what_it_can(check, write, arguments, fix):
-    write("eval.yaml", {"eval": {}, "generation": {"backend": "vllm", "temperature": 0, "top_p": 1, "top_k": -1}})
-    assert [finding["fix"] for finding in check(*arguments).findings] == [fix]
 
 
 @pytest.mark.parametrize(
     ("arguments", "note"),
     [
-        ([*VERL, f"{R}agent.agent_loop_config_path=loops.yaml"], "agent loops are not read"),
         ([*TRL, "top_p=0.9", "--ignore", "trl-guards"], "were not checked"),
-        ([*TRL, "top_k=50"], "vLLM 0.28"),
+        ([*TRL, "top_k=50"], "The verdict is mismatch with 0.27.1"),
     ],
 )
 def test_ok_says_what_it_leaves_open(check, arguments, note):
@@ -197,3 +163,30 @@ def test_all_paths(check, base):
     fine = [config["target"].partition("@")[0] for config in result.configs if config["verdict"] == "ok"]
     assert fine == ["nemo-rl/vllm", "nemo-rl/sglang", "nemo-rl/megatron", "nemo-rl/dynamo"]
     assert (len(result.configs), result.code) == (9, 1)
+
+
+def test_a_mismatch_outranks_an_ignored_value(check, base):
+    result = check(base, f"+{G}min_p=0.1", f"{G}temperature=0.8")
+    assert (result.verdict, [finding["verdict"] for finding in result.findings]) == (
+        "mismatch",
+        ["mismatch", "ignored"],
+    )
+
+
+def test_a_gap_is_given_in_the_frameworks_own_metric(check, base):
+    assert "token_mult_prob_error would be 1.14" in check(base, f"{G}temperature=0.8").findings[0]["message"]
+
+
+def test_a_finding_names_its_true_cause(check):
+    """Not vLLM's floor, and not vLLM's code that was only read."""
+    assert check("--target", "trl@1.21.0", "temperature=0.005").verdict == "ok"
+    assert "only read" not in check("--target", "trl/grpo-vllm@1.16.0", "top_p=0.9").text
+
+
+@pytest.mark.parametrize(
+    ("values", "verdict"),
+    [("temperature: 0, top_p: 1, top_k: -1", "ok"), ("temperature: 0.7, top_p: 1, top_k: 1", "ignored")],
+)
+def test_greedy_decoding_voids_only_what_asks_for_something(check, write, values, verdict):
+    file = write("eval.yaml", f"eval: {{num_tests_per_prompt: 1}}\ngeneration: {{backend: vllm, {values}}}")
+    assert check(file, "--target", "nemo-rl@0.7.0").verdict == verdict

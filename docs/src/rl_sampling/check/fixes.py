@@ -16,8 +16,8 @@ from rl_sampling.distribution import asked
 from rl_sampling.errors import Unreadable
 from rl_sampling.parameters import PARAMETERS, parameter_of
 
-#: How many further findings a fix may clear on its way. A launch has about this many sampling keys.
-MAX_STEPS = 8
+#: The most changes that are judged for one finding, so that a config with many faults cannot stall the search.
+MAX_TRIALS = 200
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,10 @@ def fixes(judgement: Judgement, finding: Finding) -> list[Fix]:
     if finding.verdict == "unchecked":
         return advice
     search = _Search(judgement, finding)
-    edit, release = search.best_edit(), search.first_release()
+    edit = search.best_edit()
+    if edit and edit.keeps and finding.verdict == "fails":  # a value that is only spelt wrongly is no reason to upgrade
+        return [edit]
+    release = search.first_release()
     offered = [edit, release] if edit and edit.keeps else [release, *advice, edit]
     return sorted(filter(None, offered), key=lambda fix: not fix.keeps)
 
@@ -59,43 +62,44 @@ def fixes(judgement: Judgement, finding: Finding) -> list[Fix]:
 class _Search:
     def __init__(self, start: Judgement, finding: Finding) -> None:
         self.start, self.finding = start, finding
-        self.known = {(other.id, other.key) for other in start.findings if other is not finding}
+        #: The other findings, which have fixes of their own.
+        self.others = {_identity(other) for other in start.findings if other is not finding}
+        self.trials = 0
 
     def best_edit(self) -> Fix | None:
         candidates = list(_candidates(self.start.settings, self.finding))
         for may_change in (False, True):
             for candidate in candidates:
-                if fix := self._settled(candidate, may_change, {(self.finding.id, self.finding.key)}):
+                if fix := self._settled(candidate, may_change, {_identity(self.finding)}):
                     return fix
         return None
 
     def first_release(self) -> Fix | None:
+        self.trials = 0
         release = self.start.target.release
         versions = type(release).VERSIONS
         later = versions[versions.index(release.like) + 1 :]
         for first, *_ in type(release).ranges():
-            if first.version in later:
-                cleared = {(self.finding.id, self.finding.key)}
-                fix = self._settled(Fix(keeps=True, version=first.version), False, cleared)
-                if fix and not fix.reveals:
-                    return fix
+            move = Fix(keeps=True, version=first.version)
+            if first.version in later and (fix := self._settled(move, False, {_identity(self.finding)})):
+                return fix
         return None
 
-    def _settled(self, fix: Fix, may_change: bool, cleared: set[tuple[str, str]]) -> Fix | None:
+    def _settled(self, fix: Fix, may_change: bool, cleared: set[tuple[str, ...]]) -> Fix | None:
         """The fix, with whatever more it takes to bring no finding of its own. None if there is no such fix."""
         after = self._judged(fix) if fix.keeps or may_change else None
-        if after is None or len(cleared) > MAX_STEPS:
+        if after is None:
             return None
-        new = [finding for finding in after.findings if (finding.id, finding.key) not in self.known]
-        if any((finding.id, finding.key) in cleared for finding in new):
+        new = [finding for finding in after.findings if _identity(finding) not in self.others]
+        if any(_identity(finding) in cleared for finding in new):
             return None
         brought = next((finding for finding in new if self._is_brought(finding, fix, after.settings)), None)
         if brought is None:
             return replace(fix, reveals=tuple(new))
         if brought.verdict == "unchecked":
             return None
-        for step in _candidates(after.settings, brought, own_key_only=True):
-            if settled := self._settled(fix.then(step), may_change, cleared | {(brought.id, brought.key)}):
+        for step in _candidates(after.settings, brought):
+            if settled := self._settled(fix.then(step), may_change, cleared | {_identity(brought)}):
                 return settled
         # The right spelling is a typo's fix, even where the value then makes a mismatch.
         return replace(fix, reveals=tuple(new)) if _is_typo(self.finding) and brought.verdict == "mismatch" else None
@@ -103,15 +107,24 @@ class _Search:
     def _is_brought(self, new: Finding, fix: Fix, settings: Settings) -> bool:
         """Whether the fix has to clear a new finding. One about another key, which a failure hid, can wait."""
         was_hidden = self.finding.verdict == "fails" and new.verdict != "fails" and not fix.version
-        return not was_hidden or settings.name(new.key) in fix.edit
+        is_set = fix.edit.get(settings.name(new.key), REMOVE) is not REMOVE
+        return not was_hidden or is_set
 
     def _judged(self, fix: Fix) -> Judgement | None:
+        self.trials += 1
+        if self.trials > MAX_TRIALS:
+            return None
         case = self.start.case.followed_by(as_overrides(fix.edit, self.start.settings), fix.dropped)
         if self.start.settings.name("backend") in fix.edit:  # another backend is another path
             case = replace(case, target=case.target._replace(path=""))
         with suppress(Unreadable):
             return judge(case.on(fix.version) if fix.version else case)
         return None
+
+
+def _identity(finding: Finding) -> tuple[str, ...]:
+    """What makes two findings the same one. One key can fail in several ways, each with its own error."""
+    return finding.verdict, finding.id, finding.key, finding.message if finding.verdict == "fails" else ""
 
 
 def _is_typo(finding: Finding) -> bool:
@@ -121,7 +134,7 @@ def _is_typo(finding: Finding) -> bool:
     return isinstance(subject, Stray)
 
 
-def _candidates(settings: Settings, finding: Finding, own_key_only: bool = False) -> Iterator[Fix]:
+def _candidates(settings: Settings, finding: Finding) -> Iterator[Fix]:
     """Changes to try, the likeliest first."""
     subject = finding.subject
     if isinstance(subject, Refusal):
@@ -137,11 +150,14 @@ def _candidates(settings: Settings, finding: Finding, own_key_only: bool = False
         yield from _retyped(settings, finding)
         for remedy in BEHAVIOURS[finding.id].remedies:
             yield from _of_remedy(remedy, settings, finding.key)
-        others = (
-            [] if own_key_only else [key for key in settings.leaves if key in settings.keys and settings.keys[key].asks]
-        )
+        # A guard may name one key and be met by another.
+        others = [key for key in settings.leaves if finding.verdict == "fails" and _asks(settings, key)]
         for key in dict.fromkeys([finding.key, *others]):
             yield from _turned_off(settings, key, at_fault=key == finding.key)
+
+
+def _asks(settings: Settings, key: str) -> bool:
+    return key in settings.keys and bool(settings.keys[key].asks)
 
 
 def _retyped(settings: Settings, finding: Finding) -> Iterator[Fix]:

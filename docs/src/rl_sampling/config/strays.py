@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from rl_sampling.config.document import Leaf, Tree
+from rl_sampling.config.document import Leaf, Tree, children
 from rl_sampling.config.interpolation import resolve
 from rl_sampling.errors import Unreadable
 from rl_sampling.parameters import PARAMETERS
@@ -107,10 +107,10 @@ def _likeness(typed: str, word: str) -> float:
     return matcher.ratio() if matcher.quick_ratio() >= ALIKE else 0
 
 
-def sampling_values(tree: Tree, prefix: str = "") -> Iterator[tuple[str, Leaf]]:
+def sampling_values(section: Tree | Leaf, prefix: str = "") -> Iterator[tuple[str, Leaf]]:
     """The keys that are named as sampling parameters, wherever they stand."""
-    for key, entry in tree.items():
+    for key, entry in children(section):
         if key in TELLING and isinstance(entry, Leaf):
             yield prefix + key, entry
-        elif isinstance(entry, dict) and key not in NOT_THE_SAMPLERS:
+        elif key not in NOT_THE_SAMPLERS:
             yield from sampling_values(entry, f"{prefix}{key}.")
