@@ -1,6 +1,6 @@
 """The pages' tables, each computed by calling the adapters. Importing a module registers its tables."""
 
-from tables import checker, diagnose, engines, nemo_rl, releases, trl, verl
+from tables import checker, diagnose, engines, nemo_rl, releases, scripts, trl, verl
 from tables.parts import PROCESSED, RECIPE, TABLES, table
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "engines",
     "nemo_rl",
     "releases",
+    "scripts",
     "table",
     "trl",
     "verl",

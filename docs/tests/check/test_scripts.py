@@ -124,6 +124,8 @@ def test_an_unknown_value_is_named_and_an_override_settles_it(before, reason, ch
         (f"E=(); nvidia-smi && E+=(trainer.device=cuda); {VERL} ${{E[@]}} trainer.nnodes=$(wc -l < hosts)", "ok"),
         (f"E=(); nvidia-smi && E+=({A}.top_p=0.9); {VERL} ${{E[@]}}", "unchecked"),
         (f"{VERL} {A}.top_p=$(cat p) {A}.top_p=1.0", "ok"),
+        ("nvidia-smi && E+=(trainer.a=1)\n" * 30 + f"{VERL} ${{E[@]}}", "ok"),
+        ('nvidia-smi && E="$E trainer.a=1"\n' * 30 + f"{VERL} $E", "ok"),
         (f"{VERL} $(cat overrides.txt)", "unchecked"),
         (f"{VERL} {A}.$(cat key)=0.9", "unchecked"),
         (f"python -m $(cat module) {A}.name=vllm", "unchecked"),
@@ -131,6 +133,7 @@ def test_an_unknown_value_is_named_and_an_override_settles_it(before, reason, ch
         (f"# {VERL}\necho {VERL}", "skipped"),
         ("python serve.py --use_vllm --top_p 0.9", "unchecked"),
     ],
+    ids=lambda text: text[-40:],
 )
 def test_an_unknown_counts_only_where_it_can_matter(text, verdict, check, write):
     assert check(write("run.sh", text), *ON_VERL).verdict == verdict
@@ -153,8 +156,10 @@ def test_settings_that_a_comment_cuts_off_are_named(check, write):
         (f"{VERL} \\ \n {A}.top_p=0.9", "run.sh:1: a space follows the backslash"),
         (f"{VERL} \\\n {A}.top_p = 0.9", f"run.sh:2: '{A}.top_p' is not KEY=VALUE"),
         (f"{VERL} \\\n {A}.top_p=0,9", "run.sh:2: " + f"{A}.top_p is '0,9', which has a decimal comma"),
+        (VERL + " a=1" * 2000, "more than the limit of 500 launches, or 2,000 arguments in one"),
         ("trl grpo --top_p 0.9", "this launches trl, but --target names verl"),
     ],
+    ids=lambda text: text[-20:],
 )
 def test_a_broken_launch_names_its_line(text, cause, check, write):
     result = check(write("run.sh", text), *ON_VERL)
@@ -173,6 +178,7 @@ def test_a_broken_launch_names_its_line(text, cause, check, write):
 def test_a_file_saved_on_windows_reads_the_same(name, text, check, write):
     clean = check(write(name, text))
     assert clean.findings
+    assert check(write(name, text.replace("\n", "\r"))).configs == clean.configs
     assert check(write(name, "\ufeff" + text.replace("\n", "\r\n"))).configs == clean.configs
 
 

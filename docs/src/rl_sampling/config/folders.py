@@ -33,7 +33,7 @@ def kind_of(path: Path) -> Kind:
     """By the suffix, or else by a first line that starts with `#!`."""
     if path.suffix.lower() in KINDS:
         return KINDS[path.suffix.lower()]
-    first = re.match(rb"(\xef\xbb\xbf)?#!.*", _start(path))
+    first = re.match(rb"(\xef\xbb\xbf)?#![^\r\n]*", _start(path))
     return "yaml" if not first else "python" if re.search(rb"python|uv run", first[0]) else "shell"
 
 

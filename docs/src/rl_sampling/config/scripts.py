@@ -12,6 +12,8 @@ from rl_sampling.config.launch import Launch
 from rl_sampling.config.strays import TELLING
 from rl_sampling.errors import Unreadable
 
+MAX_LAUNCHES, MAX_ARGUMENTS = 500, 2000
+
 
 def launches(files: Files, path: Path, is_python: bool, given: Given, named: bool) -> list[Launch]:
     """`named` is false for a file that was found in a folder, which gives none unless it starts a trainer."""
@@ -21,6 +23,8 @@ def launches(files: Files, path: Path, is_python: bool, given: Given, named: boo
         from rl_sampling.config.shell import launches as shell  # only a shell script needs tree-sitter
 
         found = shell.launches(files, path, given, named)
+    if len(found) > MAX_LAUNCHES or any(len(launch.overrides) > MAX_ARGUMENTS for launch in found):
+        raise Unreadable(path, f"more than the limit of {MAX_LAUNCHES} launches, or {MAX_ARGUMENTS:,} arguments in one")
     if given.framework and found and all(launch.framework != given.framework for launch in found):
         raise Unreadable(path, f"this launches {found[0].framework}, but --target names {given.framework}")
     found = [launch for launch in found if given.framework in ("", launch.framework)]

@@ -45,7 +45,7 @@ class Expander:
         for node in nodes:
             value = self._expand(node, self._split)
             bare = "".join(self.source.text(part) for part in node.children or [node] if part.type == "word")
-            if re.search(r"\*|\{.*,.*\}", bare):
+            if re.search(r"\*|\{[^{},]*,[^{}]*\}", bare):
                 key = re.match(r"[^=*{]*=|", spelled(value))
                 value = (Text(key[0] if key else "", self.source.place(node)), self.gap(node))
             found += fields(value)
@@ -53,7 +53,8 @@ class Expander:
 
     def string(self, node: Node) -> Value:
         """The value where Bash does not split it, as in an assignment."""
-        return self._joined(self._expand(node, lambda value: value), node)
+        value = self._joined(self._expand(node, lambda value: value), node)
+        return tuple(piece for piece in value if not isinstance(piece, Text) or piece.text)
 
     def here_document(self, redirect: Node) -> Value:
         start, *_, body, _ = (part for part in parts(redirect) if part.type.startswith("heredoc"))

@@ -87,7 +87,7 @@ class _Shell(Statements):
         self._read(script)
 
     def _read(self, script: Path) -> Status:
-        text = read_bytes(script).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        text = re.sub(r"\r\n?", "\n", read_bytes(script).decode("utf-8-sig", errors="replace"))
         if HOLE in text:
             raise Unreadable(script, "not UTF-8 text")
         lines = (Text(f"{line}\n", Place(str(script), number)) for number, line in enumerate(text.split("\n"), 1))

@@ -20,8 +20,8 @@ from rl_sampling.parameters import parameter_of
 
 #: Text by which a script shows a launch, even where that cannot be followed.
 _SIGNS = {
-    "verl": rb"actor_rollout_ref\.[\w.]+=|-m +verl\.trainer\.main_ppo",
-    "nemo-rl": rb"policy\.generation\.[\w.]+=|examples/[\w/]*run_grpo\w*\.py +[-\\]",
+    "verl": rb"actor_rollout_ref\.[\w.]{1,99}=|-m +verl\.trainer\.main_ppo",
+    "nemo-rl": rb"policy\.generation\.[\w.]{1,99}=|examples/(nemo_gym/)?run_grpo\w*\.py +[-\\]",
     "trl": rb"--num[_-]generations|\btrl +(grpo|rloo)",
 }
 _NOT_FOLLOWED = Unknown("part of a launch that the script does not reach, or builds in a way that is not followed")
@@ -96,7 +96,7 @@ def _settled(launch: Launch, given: Given) -> Launch:
         if launch.form == "keywords" or (own and own.unknown):
             prefix = "++" if launch.form == "overrides" else ""
             launch = replace(launch, overrides=(*launch.overrides, override._replace(prefix=prefix)))
-        elif not own or (own.file != COMMAND_LINE and own.text != override.text):
+        elif (own.file != COMMAND_LINE and own.text != override.text) if own else not launch.unknown:
             note = f'The script does not pass {override.name} on to this launch as its last value; "$@" would.'
             launch = replace(launch, notes=(*launch.notes, note))
     return launch

@@ -150,7 +150,8 @@ class _Program:
 
     def _nemo_rl(self, program: Path | None) -> Launch:
         flag = self.arguments.flag("config") or self._default_config(program)
-        return self._with_config(self._for_hydra("nemo-rl"), flag)
+        launch = self._with_config(self._for_hydra("nemo-rl"), flag)
+        return launch if launch.lineage else replace(launch, overrides=())  # they mean nothing without the config
 
     def _default_config(self, program: Path | None) -> Override:
         flag = Override("", "config", "", str(self.script), self.command.line)

@@ -1,21 +1,28 @@
 """Parse Bash with tree-sitter, and say where each part was written."""
 
 import re
+import time
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cache
 from itertools import groupby
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from rl_sampling.config.shell.words import HOLE, OUTSIDE, Gap, Place, Text, Value, spelled
+from rl_sampling.config.shell.words import OUTSIDE, Gap, Place, Text, Value, spelled
+from rl_sampling.errors import Unreadable
 
+_BASH = Language(tree_sitter_bash.language())
+MAX_SECONDS = 3
 #: Valid Bash that the grammar misreads. The parser is shown a filler of the same length in place of each group,
 #: and all text is then taken from the original.
 _MASKS = [
+    (rb"([\0\x80-\xff]+)", b"_"),  # gaps, and text that is not ASCII, which is never syntax
     (rb"(\\[ /\\$`])", b"_"),  # some escapes
-    (rb"for ?\(\(([^;\n]*);([^;\n]*);([^;\n)]*)\)\)", b"_"),  # the head of a counting loop, with subscripts
+    (
+        rb"for ?\(\(([^;\n]{0,99});([^;\n]{0,99});([^;\n)]{0,99})\)\)",
+        b"_",
+    ),  # the head of a counting loop, with subscripts
     (rb"\$\$|(\$)\w", b"_"),  # $a/$b.c is cut in two, so `expansion` finds a plain $name in the text itself
     (rb"\$\{\w+:?[-=+]([\[{])", b"_"),  # a default that starts with a bracket
     (rb"(`#[^`\n]*`)", b" "),  # a comment between the lines of one command
@@ -36,7 +43,7 @@ class Source:
             self._starts.append(len(data))
             data += spelled((piece,)).encode(errors="replace")
         self._data = bytes(data) + b"\n\n"  # the grammar wants an end to a last line that ends in a backslash
-        self.root = _parser().parse(_masked(self._data)).root_node
+        self.root = _parse(_masked(self._data), self._pieces[0].place.file)
 
     def text(self, node: Node) -> str:
         return self._data[self.start(node) : node.end_byte].decode()
@@ -78,7 +85,7 @@ def _joined(code: Value) -> Iterator[Text | Gap]:
 
 
 def _masked(data: bytes) -> bytes:
-    masked = bytearray(data.replace(HOLE.encode(), b"_"))
+    masked = bytearray(data)
     for pattern, filler in _MASKS:
         for match in re.finditer(pattern, bytes(masked)):
             for start, end in match.regs[1:]:
@@ -86,6 +93,17 @@ def _masked(data: bytes) -> bytes:
     return bytes(masked)
 
 
-@cache
-def _parser() -> Parser:
-    return Parser(Language(tree_sitter_bash.language()))
+def _parse(data: bytes, file: str) -> Node:
+    """The parser's recovery from errors takes quadratic time on some text, so it is given a deadline."""
+    deadline = time.process_time() + MAX_SECONDS
+    try:
+        return (
+            Parser(_BASH)
+            .parse(
+                lambda offset, _: data[offset : offset + 4096],
+                progress_callback=lambda *_: time.process_time() > deadline,
+            )
+            .root_node
+        )
+    except ValueError:
+        raise Unreadable(file, f"cannot be parsed as Bash within the limit of {MAX_SECONDS} seconds") from None

@@ -106,7 +106,8 @@ def either(one: Value, other: Value, doubt: Gap) -> Value:
         return one
     shared = next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
     gap = Gap(doubt.reason, doubt.place, (one[shared:], other[shared:]))
-    return (*one[:shared], gap if gap.size <= MAX_OPTIONS else Gap(doubt.reason, doubt.place))
+    is_array = all(not value or value[-1] is None for value in (one, other))
+    return (*one[:shared], gap if gap.size <= MAX_OPTIONS else Gap(doubt.reason, doubt.place), *[None] * is_array)
 
 
 def _shape(value: Value) -> list[str]:
@@ -119,6 +120,11 @@ def words(value: Value, charged: Callable[[Value], Value], choices: int = MAX_CH
 
 def _words_of(field: Value, charged: Callable[[Value], Value], choices: int) -> list[Word]:
     """Follow both options of a gap, unless it stays inside one argument whose key is already known."""
+    end = len(field)
+    while end > 1 and _stands_apart(field[end - 1]):
+        end -= 1
+    if end < len(field):
+        return words(array([field[:end], *((piece,) for piece in field[end:])]), charged, choices)
     for at, piece in enumerate(field):
         if not isinstance(piece, Gap) or not piece.options:
             continue
@@ -132,6 +138,11 @@ def _words_of(field: Value, charged: Callable[[Value], Value], choices: int) -> 
     pieces = [piece for piece in field if piece]
     start = next((piece for piece in pieces if spelled((piece,))), pieces[0])
     return [Word(spelled(field), start.place, first_gap(field))]
+
+
+def _stands_apart(piece: Text | Gap | None) -> bool:
+    """Whether a gap can only add whole arguments, as after `if ...; then ARGS="$ARGS more"; fi`."""
+    return isinstance(piece, Gap) and piece.has_fields and all(not each or each[0] is None for each in piece.options)
 
 
 def _merged(one: list[Word], other: list[Word], doubt: Gap) -> list[Word]:

@@ -1,0 +1,20 @@
+"""The limits of the readers of scripts."""
+
+from rl_sampling.config import document, scripts
+from rl_sampling.config.shell import state, syntax
+from tables.parts import part, table
+
+
+@part
+def script_limits() -> str:
+    statements = state.MAX_STEPS // state.STATEMENT
+    limits = {
+        "Size of a file": f"{document.MAX_BYTES >> 20} MiB",
+        "Launches in a file": f"{scripts.MAX_LAUNCHES:,}",
+        "Arguments of a launch": f"{scripts.MAX_ARGUMENTS:,}",
+        "Parsing a shell script": f"{syntax.MAX_SECONDS} seconds of processor time",
+        "Following a shell script": f"{state.MAX_STEPS:,} steps, which is at most {statements:,} statements",
+        "Values in a Python file's configs, with names expanded": f"{document.MAX_NODES:,}",
+        "Nesting": "Python's recursion limit",
+    }
+    return table(["Limit", "Value"], limits.items())
