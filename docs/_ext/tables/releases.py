@@ -95,7 +95,7 @@ def _changes(before: Release, after: Release) -> Iterator[str]:
         if value == getattr(before, name):
             continue
         if isinstance(value, bool):
-            yield f"{'' if value else 'No longer true: '}{feature.about}.{mark(feature.source)}"
+            yield f"{'' if value else 'No longer true: '}{feature.about.rstrip('.')}.{mark(feature.source)}"
         else:
             yield f"{feature.about}: {_shown(value)}.{mark(feature.source)}"
 

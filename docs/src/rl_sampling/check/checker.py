@@ -90,7 +90,7 @@ class Checker:
             "; ".join(f"{releases}: {verdict}" for releases, verdict in verdicts),
         )
         message = f"The verdict depends on the release of {name}, which is not known. {listed}."
-        fix = f"name yours, as in --target {newest.target._replace(path='')}; --all-releases gives the findings of each"
+        fix = f"name yours, as in --target {newest.target._replace(path='')}; or see each with --all-releases"
         finding = Described("unknown-release", "unchecked", result.file, result.line, "--target", message, fix)
         return replace(result, verdict="unchecked", findings=[finding])
 

@@ -58,8 +58,10 @@ def of_launcher(framework: str, settings: Settings) -> Iterator[Finding]:
     for refusal in settings.refused:
         if refusal.about_sampling:
             yield Finding("fails", refusal.behaviour, refusal.override.name, f"Hydra: {refusal.message}", "", refusal)
-    for key, message, behaviour in settings.missing:
-        yield Finding("fails", behaviour, key, f"{SYSTEMS[framework].name} requires this key: {message}")
+    if settings.missing:
+        (key, message, behaviour), *others = settings.missing
+        also = "".join(f", and {other.key}" for other in others)
+        yield Finding("fails", behaviour, key, f"{SYSTEMS[framework].name} requires this key{also}: {message}")
 
 
 def of_stray(framework: str, stray: Stray, error: str | None, settings: Settings) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from typing import Any
 from rl_sampling.addresses import link
 from rl_sampling.check.findings import VERDICTS, Verdict
 from rl_sampling.check.result import Result
+from rl_sampling.check.wording import OR
 from rl_sampling.distribution import Distribution, DividedLogprobs, KeptSet
 from rl_sampling.parameters import PARAMETERS, parameter_of
 from rl_sampling.terminal import printable, wrap
@@ -82,7 +83,8 @@ class Report:
                 yield printable(f"  {finding.message}")
             else:
                 yield from wrap(finding.message, "  ")
-            yield printable(f"  fix: {finding.fix}")
+            first, *others = printable(finding.fix).split(OR)
+            yield from (f"  fix: {first}", *(f"   or: {other}" for other in others))
             yield f"  see: {link(finding.doc)}"
 
     def _verdict(self, verdict: Verdict) -> str:

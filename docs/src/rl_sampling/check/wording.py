@@ -18,6 +18,8 @@ from rl_sampling.stages import Cause, Trace, typical_ratio
 
 #: The length of the response whose weight a mismatch is illustrated with.
 RESPONSE = 100
+#: What stands between two fixes.
+OR = "; or "
 _PYTHON = {"null": "None", "true": "True", "false": "False"}
 
 
@@ -64,7 +66,7 @@ def fix(judgement: Judgement, finding: Finding, offered: Sequence[Fix]) -> str:
         )
     if finding.verdict == "unchecked" and not offered:
         return f"check this by hand, then pass --ignore {finding.id}"
-    return "; or ".join(_one_fix(judgement, each) for each in offered) or f"remove {name}"
+    return OR.join(_one_fix(judgement, each) for each in offered) or f"remove {name}"
 
 
 def _one_fix(judgement: Judgement, fix: Fix) -> str:
