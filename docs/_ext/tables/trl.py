@@ -9,6 +9,9 @@ from rl_sampling.releases import label
 from rl_sampling.values import Config
 from tables.parts import effect, part, table
 
+#: The releases that have `vllm_mode`. 0.19.0 samples like its neighbours, once it is given a `generation_kwargs`.
+WITH_MODES = "0.18.0..0.18.2 0.19.1.."
+
 
 def _by_release(header: Sequence[str], cells: Callable[[str], list[str]], span: str = "..") -> str:
     runs = groupby(Release.within(span), cells)
@@ -40,7 +43,7 @@ def trl_filters() -> str:
         ]
         return [*modes, _agreement(f"trl/grpo-transformers@{version}", filters)]
 
-    return _by_release(["Colocated vLLM", "vLLM server", "transformers"], cells, "0.18.0..")
+    return _by_release(["Colocated vLLM", "vLLM server", "transformers"], cells, WITH_MODES)
 
 
 @part
@@ -53,7 +56,7 @@ def trl_guards() -> str:
         ]
         return [_agreement(f"trl/grpo-vllm@{version}", config) for config in configs]
 
-    return _by_release(["`top_p: 0.9`", "`repetition_penalty: 1.1`", "A regular expression"], cells, "0.18.0..")
+    return _by_release(["`top_p: 0.9`", "`repetition_penalty: 1.1`", "A regular expression"], cells, WITH_MODES)
 
 
 @part
@@ -62,7 +65,7 @@ def trl_raw_logprobs() -> str:
         runs = [trace(f"trl/grpo-vllm@{version}", {"temperature": 0.6, "vllm_mode": m}) for m in ("colocate", "server")]
         return ["not read" if not run.weighted else "processed" if run.on_policy else "**raw**" for run in runs]
 
-    return _by_release(["Colocated vLLM", "vLLM server"], cells, "0.18.0..")
+    return _by_release(["Colocated vLLM", "vLLM server"], cells, WITH_MODES)
 
 
 @part

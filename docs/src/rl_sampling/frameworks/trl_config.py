@@ -7,7 +7,7 @@ from typing import Any
 from rl_sampling.errors import Unsupported
 from rl_sampling.frameworks import trl_trainers
 from rl_sampling.frameworks.run import Run
-from rl_sampling.frameworks.trl_releases import BATCHING, GUIDED_REGEX, PAGED, SAMPLING, STRUCTURED_REGEX, Release
+from rl_sampling.frameworks.trl_releases import BATCHING, COLOCATE, GUIDED_REGEX, PAGED, SAMPLING, STRUCTURED_REGEX, Release
 from rl_sampling.frameworks.trl_trainers import ASYNC, GRPO, MODELLED, RLOO
 from rl_sampling.parameters import PARAMETERS, neutral
 from rl_sampling.values import Config, Params, grouped, pick
@@ -77,6 +77,8 @@ def construct(run: Run[Release], config: Config) -> Params:
         else:
             _dropped(run, key, value)
     _require_parsable(release, p, config.get(AS_TEXT, ()))
+    if release.needs_generation_kwargs and run.path == "grpo-vllm" and p["vllm_mode"] == COLOCATE:
+        p.read(EXTRAS, dict)
     p[EXTRAS] = _extras(release, p)
     if p.get("top_k", 0) is None and release.none_top_k == 0:
         p["top_k"] = 0

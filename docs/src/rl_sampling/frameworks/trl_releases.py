@@ -160,6 +160,9 @@ class Release(releases.Release):
     none_top_k = varies(
         {"..0.26.2": -1, "0.27.0..0.27.2": 0, "0.28.0..": None}, "trl.none-top-k", "What vLLM gets for `top_k=None`"
     )
+    needs_generation_kwargs = has(
+        "0.19.0", "trl.needs-kwargs", "Colocated vLLM raises unless `generation_kwargs` is set"
+    )
     overrides_checkpoint = has(
         "0.26.2..", "trl.overrides-checkpoint", "On transformers 4, TRL's values replace the checkpoint's"
     )

@@ -104,6 +104,8 @@ def _on_vllm(run: Run[Release], p: Params, request: Config, replays: bool) -> Di
     elif over_http:
         request = run.serve("vllm", request, "checkpoint-fills-none")
     distribution = run.sample("vllm", request)
+    if p[EXTRAS].get("seed") is not None and vllm_mode(run, p) != SERVER:
+        run.notes.append("Colocated vLLM gets each completion as a request with this seed, so a prompt's are alike.")
     if replays:
         vllm.require_bounded(request)
     for name in () if over_http else GRAMMARS:

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 from transformers import TrainingArguments
 
-from . import observe, rounded, trl_vllm
+from . import observe, rounded, trl_dump, trl_vllm
 from . import trl_inputs as inputs
 from .placeholders import nested, sent_by
 from .tiny_model import LOGITS, SCRATCH, checkpoint
@@ -43,6 +43,7 @@ def rows(version: str) -> Iterator[dict]:
         yield row("trl-fields", parse, "grpo-vllm", file=file, flags=flags)
     yield row("trl-fields", inherited_fields, "grpo-vllm")
     yield row("other-trainers", other_trainers, "grpo-vllm")
+    yield from trl_dump.rows(version)
 
 
 def fields(path: str) -> str:

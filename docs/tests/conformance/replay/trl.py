@@ -4,6 +4,7 @@ import math
 
 import yaml
 
+from conformance.replay import dumps
 from rl_sampling import Distribution, request, trace
 from rl_sampling.check.judgement import Case, judge
 from rl_sampling.config.document import parse as parse_yaml
@@ -75,6 +76,7 @@ def _tells_the_others_apart(target, row):
 CALLS = {
     **dict.fromkeys(["fields", "inherited_fields", "other_trainers"], lambda target: Target.parse(target)),
     **{call.__name__: call for call in (request, step, parse)},
+    **dumps.CALLS,
 }
 AGREES = {
     "step": _same_step,
@@ -82,4 +84,5 @@ AGREES = {
     "fields": _same_fields,
     "inherited_fields": lambda target, row: set(row["result"].split()) <= trl_trainers.fields("GRPO"),
     "other_trainers": _tells_the_others_apart,
+    **dumps.AGREES,
 }
