@@ -68,6 +68,8 @@ def run(check, write):
         ("@1.21.0", RLOO | VLLM | FILTERS, "mismatch", "rloo"),
         ("@1.21.0", RLOO | VLLM | {"temperature": 0.7}, "ok", None),
         ("@1.21.0", RLOO | {"use_transformers_paged": True, "repetition_penalty": 1.1}, "ignored", "grpo-paths"),
+        ("@1.21.0", RLOO | VLLM | {"top_p": 0.9} | NO_CORRECTION, "fails", "trl-fields"),
+        ("@0.19.0", VLLM | {"vllm_mode": "colocate"}, "fails", "grpo-paths"),
         ("@0.21.0", {"rloo_k": 4, "temperature": 0.7}, "unchecked", "no-adapter"),
         ("@1.21.0", {"max_concurrent_rollouts": 64, "repetition_penalty": 1.1}, "fails", "async-payload"),
     ],

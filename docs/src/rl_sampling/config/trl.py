@@ -74,24 +74,22 @@ def read(launch: Launch, release: Release, path: str) -> Settings:
     trainer = shown or Trainer(GRPO)
     keys = dict(_keys(trainer.name if trainer.name in MODELLED else GRPO, release.version))
     leaves = {key: _argument(key, _leaf(tree[key]), launch) for key in keys if key in tree and key != EXTRAS}
-    if EXTRAS in tree:
-        for key, leaf in _extras(tree[EXTRAS]):
-            if all(stray.name != key for stray in strays):
-                leaves[key] = leaf
-                keys.setdefault(key, _passed_on(key))
+    misspelt = {stray.name for stray in strays}
+    extras = {key: leaf for key, leaf in _extras(tree) if key not in misspelt}
+    keys |= {key: _passed_on(key) for key in extras} | {TRAINER: Key(trainer.key or "--target")}
+    leaves |= extras | _facts(launch, tree, trainer, as_text)
     if path and "use_vllm" in keys:  # the path that was asked for stands for the switch
         leaves["use_vllm"] = Leaf(path.endswith("-vllm"))
+    model, notes = text_at(tree, "model_name_or_path"), list(_notes(shown, leaves))
+    return Settings(tree, keys, leaves, strays=strays, model=model, notes=notes, hydra=False)
 
-    in_file = tuple(launch.base) if launch.form != "keywords" else ()
+
+def _facts(launch: Launch, tree: Tree, trainer: Trainer, as_text: tuple[str, ...]) -> dict[str, Leaf]:
+    """What the adapter needs to know beside the values: the trainer, and how each key reaches it."""
+    overridden = {override.name for override in launch.overrides}
+    in_file = () if launch.form == "keywords" else tuple(key for key in launch.base if key not in overridden)
     origin = _leaf(tree[trainer.key]) if trainer.key else Leaf(None)
-    keys[TRAINER] = Key(trainer.key or "--target")
-    leaves[TRAINER] = origin._replace(source=trainer.name)
-    leaves[AS_TEXT] = Leaf(as_text)
-    leaves[IN_FILE] = Leaf(tuple(key for key in in_file if key not in {each.name for each in launch.overrides}))
-    notes = list(_notes(shown, leaves))
-    return Settings(
-        tree, keys, leaves, strays=strays, model=text_at(tree, "model_name_or_path"), notes=notes, hydra=False
-    )
+    return {TRAINER: origin._replace(source=trainer.name), IN_FILE: Leaf(in_file), AS_TEXT: Leaf(as_text)}
 
 
 def _composed(launch: Launch) -> tuple[Tree, tuple[str, ...]]:
@@ -134,8 +132,9 @@ def _keys(trainer: str, version: str) -> dict[str, Key]:
     fields = defaults(trainer, Release.named(version) or Release.newest())
     keys = {name: Key(name, "training", _off(name, fields)) for name in ATTEMPTS}
     keys |= {name: Key(name) for name in (EXTRAS, *REGEXES)}
-    switches = trl_trainers.fields(trainer) & SWITCHES.keys() if trainer != ASYNC else ()
-    return keys | {name: Key(name, choices=choices) for name, choices in SWITCHES.items() if name in switches}
+    # A key that picks an engine is no sampling setting where the trainer has no choice.
+    switches = (CORRECTION, MASK) if trainer == ASYNC else SWITCHES
+    return keys | {name: Key(name, choices=SWITCHES[name]) for name in switches}
 
 
 def _off(name: str, fields: dict[str, Any]) -> Any:
@@ -145,9 +144,11 @@ def _off(name: str, fields: dict[str, Any]) -> Any:
     return None if name == "top_k" and fields[name] != 0 else PARAMETERS[name].neutral
 
 
-def _extras(entry: Tree | Leaf) -> Iterator[tuple[str, Leaf]]:
+def _extras(tree: Tree) -> Iterator[tuple[str, Leaf]]:
+    entry = tree.get(EXTRAS)
     if isinstance(entry, Leaf):
         yield EXTRAS, entry
+    if not isinstance(entry, dict):
         return
     yield EXTRAS, _leaf(entry)._replace(source={})
     for name, inner in entry.items():
