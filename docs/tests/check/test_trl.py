@@ -47,7 +47,7 @@ def run(check, write):
         ("@0.28.0", VLLM | inside(structured_outputs=SCHEMA), "unchecked", "trl-structured-outputs"),
         ("@0.28.0", VLLM | {"top_k": None}, "fails", "grpo-paths"),
         ("@1.9.2", {"generation_kwargs": '{"seed": 1}'}, "fails", "trl-fields"),
-        ("@1.16.0", VLLM | {"vllm_mode": "server"} | inside(bad_words=["wait"]), "ignored", "other-keys"),
+        ("@1.16.0", VLLM | {"vllm_mode": "server"} | inside(suppress_tokens=[7]), "ignored", "other-keys"),
         ("@1.17.1", VLLM | FILTERS | {"vllm_mode": "server"}, "mismatch", "kept-set-replay"),
         ("@1.17.1", VLLM | {"repetition_penalty": 1.1, "top_k": 50}, "mismatch", "trl-penalties"),
         ("@1.21.0", VLLM | {"top_k": 50} | inside(structured_outputs=SCHEMA), "ok", None),
@@ -113,6 +113,11 @@ def test_another_trainer_is_never_read_as_grpo(check, write, keys, target):
     assert check(write("run.yaml", {"temperature": 0.9, **keys}), "--target", target).verdict == "unchecked"
     with pytest.raises(Unsupported):
         trace(target, keys)
+
+
+def test_a_hydra_section_is_not_trls(check, write):
+    result = check(write("rollout.yaml", {"_target_": "a.B", "response_length": 512, "temperature": 1.0}))
+    assert "trl/" not in result.text
 
 
 def test_a_scripts_own_key_can_be_left_out(run):
@@ -201,5 +206,5 @@ def test_python_takes_generation_kwargs_as_json_where_trl_does():
     ],
 )
 def test_a_wrong_adapter_fails_a_recorded_step(monkeypatch, owner, name, wrong):
-    monkeypatch.setattr(owner, name, wrong)
+    monkeypatch.setattr(owner, name, wrong, raising=False)  # a feature can be read only from a release
     assert any(replay.disagreement("trl", row) for row in recording.rows("trl") if row["call"] == "step")

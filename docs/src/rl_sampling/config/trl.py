@@ -51,6 +51,8 @@ _FLAGS = dict.fromkeys(["yes", "true", "t", "y", "1"], True) | dict.fromkeys(["n
 
 
 def recognises(own: Tree) -> bool:
+    if "_target_" in own:  # a Hydra config, whatever keys it shares with one of TRL's trainers
+        return False
     owners = trl_trainers.own_keys()
     samples = any(name in own for name in SAMPLING)
     return any(key in TELLING or (key in owners and (samples or owners[key] in MODELLED)) for key in own)

@@ -7,7 +7,15 @@ from typing import Any
 from rl_sampling.errors import Unsupported
 from rl_sampling.frameworks import trl_trainers
 from rl_sampling.frameworks.run import Run
-from rl_sampling.frameworks.trl_releases import BATCHING, COLOCATE, GUIDED_REGEX, PAGED, SAMPLING, STRUCTURED_REGEX, Release
+from rl_sampling.frameworks.trl_releases import (
+    BATCHING,
+    COLOCATE,
+    GUIDED_REGEX,
+    PAGED,
+    SAMPLING,
+    STRUCTURED_REGEX,
+    Release,
+)
 from rl_sampling.frameworks.trl_trainers import ASYNC, GRPO, MODELLED, RLOO
 from rl_sampling.parameters import PARAMETERS, neutral
 from rl_sampling.values import Config, Params, grouped, pick

@@ -69,6 +69,8 @@ LEFT_OUT = (
 )
 REPLACED: dict[str, Callable] = dict.fromkeys(LEFT_OUT, lambda *args, **kwargs: None) | {
     "torch.cuda:get_device_name": lambda *args: "",
+    # It is for images, and in some releases it fails on a prompt that is plain text.
+    "trl.trainer.rloo_trainer:prepare_multimodal_messages_vllm": lambda prompt: prompt,
     f"{ASYNC_WORKER}:add_response_schema": lambda tokenizer: tokenizer,
     f"{ASYNC_WORKER}:parse_response": lambda *args, **kwargs: {"role": "assistant", "content": ""},
     "trl.experimental.async_grpo.packing:tree_attention": _no_attention,
