@@ -62,12 +62,12 @@ def test_a_launch_is_found_behind_its_wrappers(start, check, write):
         'CMD="{launch}"; echo "$CMD"; eval $CMD',
         'main() {{ {launch} "$@"; }}; main "$@"',
         f'export P=0.9; bash "$(dirname "$0")/inner.sh" {A}.top_p=$P',
-        f"source ./values.env; {VERL} {A}.top_p=$P",
+        f"source ./set_env.sh; {VERL} {A}.top_p=$P",
     ],
 )
 def test_a_launch_is_followed_into_other_code(text, check, write):
     write("jobs/inner.sh", f'{VERL} "$@"')
-    write("jobs/values.env", "P=0.9")
+    write("jobs/set_env.sh", "P=0.9")
     result = check(write("jobs/run.sh", text.format(launch=f"{VERL} {A}.top_p=0.9")), *ON_VERL)
     assert [(each["verdict"], each["written"]["top_p"]) for each in result.configs] == [("mismatch", 0.9)]
 
@@ -131,6 +131,7 @@ def test_an_unknown_value_is_named_and_an_override_settles_it(before, reason, ch
         (f"python -m $(cat module) {A}.name=vllm", "unchecked"),
         (f'if [ -n "$UNSET_OF_RUN" ]; then {VERL}; fi', "unchecked"),
         (f"# {VERL}\necho {VERL}", "skipped"),
+        ("TOP_P=0.9 bash elsewhere.sh", "unchecked"),
         ("python serve.py --use_vllm --top_p 0.9", "unchecked"),
     ],
     ids=lambda text: text[-40:],
@@ -292,6 +293,8 @@ def test_a_folder_takes_launches_and_passes_over_the_rest(check, write):
     write("repo/install.sh", "pip install verl; if broken")
     write("repo/eval.sh", "python grpo_eval/score.py --temperature 0.6 --top_p 0.95")
     write("repo/template.sh", ': "${CONFIG_OF_RUN:?}"; uv run examples/run_grpo.py --config $CONFIG_OF_RUN')
+    write("repo/generate.sh", "python generate.py --num-generations 4 --top-p 0.95")
+    write("repo/trainer.py", IMPORT + "args = args or GRPOConfig(f'{name}-GRPO')")
     write("repo/parser.py", IMPORT + "TrlParser((GRPOConfig,))")
     write("repo/other.py", "from nemo_rl.algorithms.grpo import GRPOConfig\nGRPOConfig(top_p=0.9)")
     write("repo/generation_config.json", {"temperature": 0.6, "generation": 1})

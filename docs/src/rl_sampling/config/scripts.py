@@ -35,9 +35,10 @@ def _of_python(files: Files, path: Path, given: Given, named: bool) -> list[Laun
     found = []
     for config in python.configs_in(path):
         start = with_flags(files, Launch("trl", str(path), config.line), given)
-        if config.parsed and not start.overrides and not start.base:
-            if not named:
-                continue
+        lacks_flags = config.parsed and not start.overrides and not start.base
+        if not named and (lacks_flags or not (config.parsed or config.values or config.unknown or config.later)):
+            continue  # a parser's launch is in another file, and a config with no keyword is a trainer's fallback
+        if lacks_flags:
             why = "a flag that this parser reads; add the launch's flags or --config to this command"
             start = replace(start, unknown=(Leaf(Unknown(why), str(path), config.line),))
         launch = python.launch(start, config)
@@ -50,8 +51,8 @@ def _of_python(files: Files, path: Path, given: Given, named: bool) -> list[Laun
 
 def _without_launch(path: Path) -> Launch:
     """Its sampling values, if it has any, are in no layout that is known."""
-    setting = re.compile(rf"""^[^#]*?\b({"|".join(TELLING)})(["']?\s*[=:]| +[\d$"])""")
+    setting = re.compile(rf"""^[^#]*?\b({"|".join(TELLING)})(["']?\s*[=:]| +[\d$"])""", re.IGNORECASE)
     for number, line in enumerate(read_bytes(path).decode(errors="replace").split("\n"), 1):
         if match := setting.match(line):
-            return Launch("", str(path), base={match[1]: Leaf(Unknown("not in a launch"), str(path), number)})
+            return Launch("", str(path), base={match[1].lower(): Leaf(Unknown("not in a launch"), str(path), number)})
     return Launch("", str(path))

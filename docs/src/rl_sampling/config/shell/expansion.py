@@ -25,6 +25,7 @@ from rl_sampling.config.shell.words import (
     uncounted,
 )
 
+UNREAD = "open to change by `{}`, which could not be read"
 _NESTED = ("string", "raw_string", "ansi_c_string", "simple_expansion", "expansion", "brace_expression")
 _COMPUTED = ("command_substitution", "process_substitution", "arithmetic_expansion")
 _ESCAPE_OR_NAME = re.compile(r"(\\.|\$[A-Za-z_]\w*|\$\d)", re.DOTALL)

@@ -1,9 +1,7 @@
-"""Follow assignments, builtins and the code that a script hands on, and collect every other command."""
+"""Follow builtins, functions and the code that a script hands on, and collect every other command."""
 
-import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +9,8 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from rl_sampling.config.document import read_bytes
-from rl_sampling.config.folders import KINDS
-from rl_sampling.config.shell import arithmetic, paths
-from rl_sampling.config.shell.expansion import Expander
+from rl_sampling.config.shell import arithmetic, assignments, children, paths
+from rl_sampling.config.shell.expansion import UNREAD, Expander
 from rl_sampling.config.shell.state import State, Status, Variables
 from rl_sampling.config.shell.statements import Statements
 from rl_sampling.config.shell.syntax import Source, field, parts
@@ -35,9 +32,10 @@ from rl_sampling.config.shell.words import (
 from rl_sampling.errors import Unreadable
 
 #: Code that selects a toolchain. Like the rest of the machine's setup, it is taken to set no value of a launch.
-_SETUP = re.compile(r"activate\b|conda|mamba|(?i:nvm)|bashrc|[/._]profile\b|set_?env\.|setvars|(bin|cargo)/env\b")
-_UNREAD = "open to change by `{}`, which could not be read"
-_NAME = re.compile(r"[A-Za-z_]\w*")
+_SETUP = re.compile(
+    r"activate\b|(conda|mamba|nvm)(\.sh|_setup| shell)|bash(rc|_completion|_profile)|[/.]profile(\.d/| |$)"
+    r"|(?i:ascend|cann)\S*set_?env|setvars\.sh|(bin|cargo)/env\b"
+)
 #: Commands that take another command's text without running it.
 MENTIONING = ("echo", "printf", "grep", "pgrep", "pkill", "which", "cp", "mv", "cat", "chmod", "git", "sed", "test")
 
@@ -126,10 +124,10 @@ class _Shell(Statements):
             case "command":
                 return self._command(node, trailing)
             case "variable_assignment":
-                self.state.set(self._assigned_name(node), self._assigned_value(node))
+                self.state.set(assignments.name_of(self.words, node), assignments.value_of(self.words, node))
                 return None if re.search(r"\$\(|`", self.words.source.text(node)) else True
             case "declaration_command" | "unset_command":
-                self._declare(node)
+                assignments.declare(self.words, node, self._hidden[-1] if self._hidden else None)
             case "function_definition":
                 self._define(node)
             case _:
@@ -141,54 +139,11 @@ class _Shell(Statements):
         earlier = self._functions.get(name)
         self._functions[name] = _Function(self.words.source, field(node, "body"), self.state.doubt, earlier)
 
-    def _assigned_name(self, node: Node) -> str:
-        return re.split(r"[=+\[]", self.words.source.text(node), maxsplit=1)[0]
-
-    def _assigned_value(self, node: Node) -> Value:
-        old = self.state.get(self._assigned_name(node)) if node.children[1].type == "+=" else ()
-        value = node.child_by_field_name("value")
-        if field(node, "name").type == "subscript" or (
-            value and re.match(r"\(\s*\[\S*\]=", self.words.source.text(value))
-        ):
-            return (self.words.gap(node),)
-        if value and value.type == "array":
-            return (*old, *([None] if old and old[-1] else []), *array(self.words.arguments(parts(value))))
-        return (*old, *(self.words.string(value) if value else ())) or (Text("", self.words.source.place(node)),)
-
-    def _declare(self, node: Node) -> None:
-        """`export`, `local`, `declare`, `readonly` and `unset`."""
-        keyword = node.children[0].type
-        flags = "".join(text for text in map(self.words.source.text, parts(node)) if text.startswith("-"))
-        is_local = keyword in ("local", "declare", "typeset") and self._hidden and "g" not in flags
-        for name, value in [] if "f" in flags else list(self._declared(node)):
-            if not _NAME.fullmatch(name):
-                self.state.forget(self.words.gap(node, _UNREAD))
-                continue
-            if is_local:
-                self._hidden[-1].setdefault(name, self.state.get(name))
-            may_be_exported = keyword == "export" and value is None and self.state.doubt
-            if set(flags) & set("Ailnu") or (may_be_exported and name not in self.state.exported):
-                self.state.set(name, (self.words.gap(node),))
-            elif value is not None or is_local or keyword == "unset":
-                self.state.set(name, value or ())
-            if keyword == "export" or "x" in flags:
-                self.state.exported.add(name)
-
-    def _declared(self, node: Node) -> Iterator[tuple[str, Value | None]]:
-        for part in parts(node):
-            if part.type == "variable_assignment":
-                yield self._assigned_name(part), self._assigned_value(part)
-                continue
-            for word in self.words.arguments([part]):
-                name, equals, _ = spelled(word).partition("=")
-                if not name.startswith("-"):
-                    yield name, _after_equals(word) if equals else None
-
     def _command(self, node: Node, trailing: Sequence[Node]) -> Status:
         written = [*parts(field(node, "name")), *node.children_by_field_name("argument"), *trailing]
         arguments = self.words.arguments(written)
         prefixes = [child for child in node.children if child.type == "variable_assignment"]
-        names = {self._assigned_name(prefix) for prefix in prefixes}
+        names = {assignments.name_of(self.words, prefix) for prefix in prefixes}
         unexported = names - self.state.exported
         with self.state.temporarily(names if arguments else ()):
             self.block(prefixes)
@@ -232,13 +187,13 @@ class _Shell(Statements):
             case "read" if self.input and texts[-3:-1] == ["-d", ""]:
                 self.state.set(texts[-1], self.input)
             case "read" | "mapfile" | "readarray" | "getopts" | "printf" if name != "printf" or "-v" in texts:
-                for target in filter(_NAME.fullmatch, [*texts, "OPTARG", "OPTIND", "REPLY"]):
+                for target in filter(assignments.NAME.fullmatch, [*texts, "OPTARG", "OPTIND", "REPLY"]):
                     self.state.set(target, (self.words.gap(node, "set by `{}`"),))
             case "source" | "." | "eval" if rest:
                 return self._include(node, name, rest)
             case _:
-                if name in MENTIONING or not self._child(arguments):
-                    self._record(arguments)
+                child = None if name in MENTIONING else children.find(arguments, self.state, self.input, self._file)
+                self._child(child) if child else self._record(arguments)
                 if name == "exec" and rest:
                     self.state.jump("exit")
                 return True if name in ("echo", "mkdir") else None
@@ -248,9 +203,8 @@ class _Shell(Statements):
         if function is None:
             return None
         if function.doubt and function.doubt is not self.state.doubt:
-            own, earlier = (
-                partial(self._function, f, arguments) for f in (function._replace(doubt=None), function.earlier)
-            )
+            own = partial(self._function, function._replace(doubt=None), arguments)
+            earlier = partial(self._function, function.earlier, arguments)
             return self.state.fork(function.doubt, own, earlier)
         with self.state.temporarily(["@"]) as hidden, self.state.landing("return"):
             self._hidden.append(hidden)
@@ -269,74 +223,34 @@ class _Shell(Statements):
         """`source` and `eval`, which run code in this shell."""
         if name == "eval" and not spelled(arguments[0]).startswith(HOLE):
             return self._evaluate(array(arguments))
-        file = None if name == "eval" else self._file(arguments[0])
-        if _SETUP.search(file.name if file else self.words.source.text(node)) and (not file or file.is_absolute()):
+        if _SETUP.search(f"{self.words.source.text(node)} {spelled(arguments[0])}"):
             return True
-        if file and file.name != "activate":
-            with self.state.temporarily(["@"] if arguments[1:] else []) as outer:
-                self.state.variables |= dict.fromkeys(outer, array(arguments[1:]))
-                return self._read(file)
+        file = None if name == "eval" else self._file(arguments[0])
         if not file:
-            self.state.forget(self.words.gap(node, _UNREAD))
-        return None
+            self.state.forget(self.words.gap(node, UNREAD))
+            return None
+        with self.state.temporarily(["@"] if arguments[1:] else []) as outer:
+            self.state.variables |= dict.fromkeys(outer, array(arguments[1:]))
+            return self._read(file)
 
     def _file(self, name: Value) -> Path | None:
         text = known(name)
         return paths.located(text, known(self.state.get("PWD")), self.script) if text else None
 
-    def _child(self, arguments: list[Value]) -> bool:
-        """Follow the shell that a command starts, wherever in the command it stands. False if there is none."""
-        texts = [spelled(argument) for argument in arguments]
-        for at, text in enumerate(texts):
-            by_name = os.path.basename(text) in ("bash", "sh", "sbatch") or (at == 0 and text.endswith(".sh"))
-            if by_name and (found := self._child_code(texts, arguments, at)):
-                break
-        else:
-            return False
-        code, start = found
-        with self._process(arguments[:at]):
-            if isinstance(code, Path):
-                self.start(code, arguments[start:])
-            else:
-                self.state.set("@", array(arguments[start:]))
-                self._evaluate(code)
-        return True
-
-    def _child_code(self, texts: list[str], arguments: list[Value], shell: int) -> tuple[Path | Value, int] | None:
-        """A shell's script or string of code, and where its own arguments start."""
-        for at, text in enumerate(texts[shell:], shell):
-            if re.fullmatch(r"-[a-z]*c" if texts[shell] != "sbatch" else "--wrap", text) and arguments[at + 1 :]:
-                return arguments[at + 1], at + 3
-            if text.startswith("--wrap="):
-                return _after_equals(arguments[at]), len(texts)
-            if os.path.basename(text) == "ray.sub":  # NeMo-RL's Slurm script, which runs $COMMAND
-                return self.state.get("COMMAND"), len(texts)
-            if KINDS.get(os.path.splitext(text)[1]) == "shell":
-                file = self._file(arguments[at])
-                is_itself = file and str(file.absolute()) == known(self.state.get("0"))  # it submits itself
-                return (file, at + 1) if file and not is_itself else None
-        code, self.input = self.input, None
-        return (code, len(texts)) if code else None
-
-    @contextmanager
-    def _process(self, wrapper: list[Value]) -> Iterator[None]:
-        """A child process, with the variables that a wrapper such as `env` gives it."""
+    def _child(self, child: children.Child) -> None:
         outer = self._functions, self._hidden
-        self._functions, self._hidden = dict(self._functions), []
+        self._functions, self._hidden, self.input = dict(self._functions), [], None
         with self.state.subshell():
+            self.state.variables |= child.variables
+            self.state.exported |= child.variables.keys()
             self.state.keep_exported()
-            for argument in wrapper:
-                if name := re.match(r"(\w+)=", spelled(argument)):
-                    self.state.set(name[1], _after_equals(argument))
-                    self.state.exported.add(name[1])
-            yield
+            if isinstance(child.code, Path):
+                self.start(child.code, child.arguments)
+            else:
+                self.state.set("@", array(child.arguments))
+                self._evaluate(child.code)
         self._functions, self._hidden = outer
 
     def _record(self, arguments: list[Value]) -> None:
         found, folder = words(array(arguments), self.state.charged), known(self.state.get("PWD"))
         self.commands.append(Command(found, self._line, folder, self.state.doubt, self.state.refusal))
-
-
-def _after_equals(value: Value) -> Value:
-    at, piece = next((at, piece) for at, piece in enumerate(value) if isinstance(piece, Text) and "=" in piece.text)
-    return (Text(piece.text.partition("=")[2], piece.place), *value[at + 1 :])

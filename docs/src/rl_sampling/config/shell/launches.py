@@ -22,7 +22,7 @@ from rl_sampling.parameters import parameter_of
 _SIGNS = {
     "verl": rb"actor_rollout_ref\.[\w.]{1,99}=|-m +verl\.trainer\.main_ppo",
     "nemo-rl": rb"policy\.generation\.[\w.]{1,99}=|examples/(nemo_gym/)?run_grpo\w*\.py +[-\\]",
-    "trl": rb"--num[_-]generations|\btrl +(grpo|rloo)",
+    "trl": rb"--num_generations|\btrl +(grpo|rloo)",
 }
 _NOT_FOLLOWED = Unknown("part of a launch that the script does not reach, or builds in a way that is not followed")
 

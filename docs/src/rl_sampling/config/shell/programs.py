@@ -111,13 +111,21 @@ class _Program:
         """For a program whose own code makes no config. Evaluation scripts often have a `--use_vllm` too."""
         if file and not re.search(rb"(?i)trl|grpo|rloo", read_bytes(file)):
             return False
-        flags, is_asked = {flag.name for flag in self.arguments.flags}, self.given.framework == "trl"
-        if flags & set(arguments.TRL_FLAGS) - {"use_vllm"} or self._configs_framework() == "trl":
+        flags = {flag.name for flag in self.arguments.flags}
+        if self._configs_framework() == "trl" or flags >= {"num_generations", "use_vllm"}:
             return True
+        is_asked = self.given.framework == "trl"
+        trains = "train" in self.entry.text or flags & {
+            "learning_rate",
+            "per_device_train_batch_size",
+            "beta",
+            "deepspeed",
+        }
+        if flags.intersection(arguments.TRL_FLAGS):
+            return is_asked or bool(trains or of_entry(self.entry.text))
         if of_entry(self.entry.text):
-            return is_asked or bool(flags & {"use_vllm", "model_name_or_path", "output_dir", "config"})
-        trains = "train" in self.entry.text
-        return ("use_vllm" in flags and (is_asked or trains)) or (is_asked and trains and bool(flags & TELLING))
+            return is_asked or bool(flags & {"model_name_or_path", "output_dir", "config"})
+        return is_asked and bool(trains and flags & TELLING)
 
     def _with_config(self, launch: Launch, flag: Override) -> Launch:
         """The file that the script names, or else the one that the user gave in its place."""

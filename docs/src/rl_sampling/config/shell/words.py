@@ -91,6 +91,12 @@ def fields(value: Value) -> list[Value]:
     return [tuple(pieces) for parts, pieces in groupby(value, lambda piece: piece is None) if not parts]
 
 
+def after_equals(value: Value) -> Value:
+    """The value of a word of the form `name=value`."""
+    at, piece = next((at, piece) for at, piece in enumerate(value) if isinstance(piece, Text) and "=" in piece.text)
+    return (Text(piece.text.partition("=")[2], piece.place), *value[at + 1 :])
+
+
 def array(elements: list[Value]) -> Value:
     return tuple(piece for element in elements for piece in (*element, None))
 
