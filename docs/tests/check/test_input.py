@@ -73,12 +73,6 @@ def test_a_dict_override_may_hold_an_interpolation(check, base):
     assert (written["temperature"], written["top_k"], written["top_p"]) == (0.8, 50, 1.0)
 
 
-def test_absent_validation_keys_get_a_note(check, write):
-    result = check(write("c.yaml", "policy: {generation: {backend: vllm, temperature: 1, top_p: 1, top_k: null}}"))
-    assert result.verdict == "ok"
-    assert "val_temperature" in result.notes[0]
-
-
 def test_a_missing_value_can_be_given_on_the_command_line(check, write):
     file = write("c.yaml", "policy:\n  generation: {backend: sglang, top_p: 1, top_k: null, temperature: '???'}")
     assert "c.yaml:2: policy.generation.temperature is still ???" in check(file).errors

@@ -22,13 +22,14 @@ SECTIONS = ("{t: 1.0, k: 5, v: '${.t}'}", "'${s}'")
 
 
 def rows(version: str) -> Iterator[dict]:
+    """Every version gets the same families, so that the drift check can pair them."""
     loader = runpy.run_path(str(Path(os.environ["NEMO_RL_SRC"], "nemo_rl/utils/config.py")))
     if "merge_with_override" not in loader:
         return
     loader["register_omegaconf_resolvers"]()
     # The earlier loaders have no `add`, which is not what these rows are about.
     expressions = [each for each in EXPRESSIONS if "add" not in each or OmegaConf.has_resolver("add")]
-    draw = random.Random(version)
+    draw = random.Random(0)
     for _ in range(FAMILIES):
         given = {"files": _family(draw, expressions), "names": NAMES}
         yield observe("config-keys", "load", given, partial(_load, loader["load_config"], **given))
