@@ -14,6 +14,7 @@ from conformance import recording, ties
 from rl_sampling.behaviours import BEHAVIOURS
 from rl_sampling.engines import ENGINES
 from rl_sampling.evidence import SYSTEMS, sources
+from rl_sampling.frameworks import FRAMEWORKS
 
 DOCS = Path(__file__).parents[1]
 TEXTS = {page: page.read_text(encoding="utf-8") for page in pages.every(DOCS.parent)}
@@ -62,6 +63,10 @@ def test_every_version_in_the_prose_is_one_that_was_examined():
     examined = {key: set(ties.versions(key)) for key in SYSTEMS}
     for key, engine in ENGINES.items():
         examined[key].update(engine.Release.VERSIONS)
+    for framework in FRAMEWORKS.values():
+        for *_, release in framework.Release.ranges():
+            for key, allowed in release.engines.items():
+                examined[key].update(allowed)
     for source in sources().values():
         examined[source.system].add(source.at)
     for file in (recording.RECORDINGS / "latest").glob("*.jsonl"):
@@ -73,4 +78,4 @@ def test_every_version_in_the_prose_is_one_that_was_examined():
         for version in re.findall(rf"{system.name} (\d+\.\d+\.\d+(?:\.post\d|rc\d+)?|[0-9a-f]{{8}})\b", text)
         if version not in examined[key]
     ]
-    assert unknown == []
+    assert set(unknown) == set()

@@ -41,6 +41,7 @@ SETTINGS = {
 ONLY_READ = [
     "valid tokens have -inf in",
     "is out of vocabulary",
+    "assert request.",
     "ActorConfig.__init__()",
     "requires sampler log-prob",
     "needs the candidate set of",
