@@ -10,7 +10,7 @@ sys.path.insert(0, str(Path(__file__).parent / "_ext"))
 project = html_title = "rl-sampling"
 extensions = ["myst_parser", "sphinx_design", "sphinx.ext.autodoc"]
 extensions += ["code_cell", "anchors", "source_notes", "install", "explorer", "search"]  # what pages are made with
-extensions += ["generated", "lint", "built_links"]  # what fails the build
+extensions += ["freshness", "lint", "built_links"]  # what fails the build
 exclude_patterns = ["_build", "src", "tests"]
 nitpicky = True
 highlight_language = "python"

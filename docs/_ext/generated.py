@@ -1,12 +1,12 @@
 """Keep the generated parts of the pages in step. They are committed, so that the pages read on GitHub.
 
-As a Sphinx extension this fails the build on a stale part. As a script it rewrites them.
+This script rewrites those that are stale. With `--check`, as the build runs it, it only names them.
 """
 
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import citations
 import evidence_table
@@ -15,10 +15,6 @@ import figure
 import install
 import pages
 import tables
-
-if TYPE_CHECKING:
-    from sphinx.application import Sphinx
-    from sphinx.util.typing import ExtensionMetadata
 
 REGION = re.compile(r"<!-- generated: ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
 PARTS = tables.TABLES | {"evidence": evidence_table.tables, "explorer": explorer.fallback, "install": install.block}
@@ -34,7 +30,7 @@ def fresh(docs: Path) -> Iterator[tuple[Path, str]]:
 
 
 def _page(text: str) -> str:
-    text = REGION.sub(lambda old: _region(old[1], _part(old[1])), citations.from_links(text))
+    text = REGION.sub(lambda old: _region(old[1], _part(old[1])), text)
     # Last, since the tables cite sources too.
     return text.replace(_region("sources", ""), _region("sources", citations.definitions(text)))
 
@@ -49,19 +45,13 @@ def _region(name: str, body: str) -> str:
     return f"<!-- generated: {name} -->\n\n{body}\n\n<!-- end -->"
 
 
-def _warn_if_stale(app: "Sphinx") -> None:
-    from sphinx.util import logging
-
-    for file, text in fresh(app.srcdir):
-        if not file.exists() or file.read_text(encoding="utf-8") != text:
-            logging.getLogger(__name__).warning(f"{file.name} is stale; run `nox -s docs -- --update`")
-
-
-def setup(app: "Sphinx") -> "ExtensionMetadata":
-    app.connect("builder-inited", _warn_if_stale)
-    return {"parallel_read_safe": True}
-
-
 if __name__ == "__main__":
-    for file, text in list(fresh(Path(__file__).parents[1])):
+    stale = {
+        file: text
+        for file, text in fresh(Path(__file__).parents[1])
+        if not file.exists() or file.read_text(encoding="utf-8") != text
+    }
+    if stale and "--check" in sys.argv:
+        sys.exit("\n".join(f"{file.name} is stale; run `nox -s docs -- --update`" for file in stale))
+    for file, text in stale.items():
         file.write_text(text, encoding="utf-8", newline="\n")

@@ -23,13 +23,13 @@ RULES = {
 }
 #: What rumdl has no rule for. Each is looked for in a page's text once its code and sound markup are taken out.
 SLIPS = {
-    "this is not a marker that the build knows, alone on its line": r"<!--",
+    "this marker is misspelt, lacks its other half, or does not end its line": r"<!--",
     "a browser would hide this; put it in backticks": r"</?[A-Za-z][^<>\n]*>",
     "a malformed link": r"\]\(|\] \((https?:|#|[\w./-]+\.md)",
 }
+_GENERATED = re.compile(r"<!-- generated: [\w-]+ -->(\n(?:(?!<!-- generated).*\n)*?)<!-- end -->$", re.MULTILINE)
 _SOUND = [
-    r"<!-- generated: [\w-]+ -->$(?=((?!<!-- generated)[\s\S])*<!-- end -->)",  # with an end before the next one
-    r"<!-- (end|check: .+|pitch|end of pitch) -->$",
+    r"<!-- (check: .+|pitch|end of pitch) -->$",
     r"</?(a|br|details|summary|div)( [^<>]*)?>|<https?:[^<>\s]+>",
     r"\[[^\[\]]*\]\([^\s()]*(\([^\s()]*\))?[^\s()]*\)",  # a link, whose address may hold one pair of parentheses
 ]
@@ -43,7 +43,7 @@ def problems(root: Path) -> Iterator[str]:
     if linted.returncode:
         yield from (linted.stdout + linted.stderr).decode().splitlines()
     for file in files:
-        rest = pages.prose((root / file).read_text(encoding="utf-8"))
+        rest = _GENERATED.sub(r"\1", pages.prose((root / file).read_text(encoding="utf-8")))
         for markup in _SOUND:
             rest = re.sub(markup, pages.blank, rest, flags=re.MULTILINE)
         for problem, pattern in SLIPS.items():

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import generated
 import lint
 from rl_sampling import addresses
 
@@ -98,6 +99,7 @@ WRONG = {
     "verdict": claimed(NEMO, "policy: {generation: {top_k: 0}}"),
     "second-claim": "<!-- check: fails nemo-rl/vllm over base.yaml -->\n" + SOUND["yaml"],
     "misspelt-key": claimed(NEMO, "policy: {generation: {temperatur: 0.8}}"),
+    "misplaced-key": claimed(NEMO, "policy: {top_p: 0.9}"),
     "misspelt-section": claimed(NEMO, "polcy: {generation: {temperature: 0.8}}"),
     "broken-yaml": claimed(NEMO, "policy:\n  generation:\n    top_p: 1.0\n   top_k: null"),
     "broken-other-yaml": claimed("syntax", "repos: ["),
@@ -162,6 +164,7 @@ SLIPS = {
     "marker without spaces": "<!--generated: sentinels-->\n<!-- end -->",
     "marker with a trailing space": "<!-- generated: sentinels --> \n<!-- end -->",
     "no end": "<!-- generated: sentinels -->\n\n<!-- generated: sources -->\n<!-- end -->",
+    "no start": "A table.\n\n<!-- end -->",
     "open fence": "```sh\nls",
     "heading without a space": "##Section",
 }
@@ -210,6 +213,15 @@ def test_each_fault_in_a_page_fails_the_build_twice(site):
 def test_a_fault_that_only_an_extension_sees_is_enough(site, text):
     (site / "docs/design-docs/page.md").write_text(f"# Page\n\n{text}\n")
     assert build(site)[0] != 0
+
+
+@pytest.mark.parametrize("part", ["check-verdicts", "check-options", "check-limits"])
+def test_a_wrong_figure_in_a_table_of_the_commands_is_stale(site, part):
+    page = site / "docs/design-docs/page.md"
+    page.write_text(f"# Page\n\n<!-- generated: {part} -->\n<!-- end -->\n")
+    right = dict(generated.fresh(site / "docs"))[page]
+    page.write_text(re.sub(r"\| (\d|`--)", r"\g<0>9", right, count=1))
+    assert page.read_text() != right == dict(generated.fresh(site / "docs"))[page]
 
 
 @pytest.fixture(scope="module")

@@ -12,9 +12,12 @@ import citations
 import pages
 from conformance import recording, ties
 from rl_sampling.behaviours import BEHAVIOURS
+from rl_sampling.check import command as check
+from rl_sampling.diagnose import command as diagnose
 from rl_sampling.engines import ENGINES
 from rl_sampling.evidence import SYSTEMS, sources
 from rl_sampling.frameworks import FRAMEWORKS
+from rl_sampling.parameters import PARAMETERS
 
 DOCS = Path(__file__).parents[1]
 TEXTS = {page: page.read_text(encoding="utf-8") for page in pages.every(DOCS.parent)}
@@ -57,6 +60,19 @@ def test_every_source_is_cited_outside_the_evidence_page():
 def test_every_link_to_upstream_code_comes_from_the_registry():
     links = {link for text in TEXTS.values() for link in re.findall(r"https://github\.com/\S+/blob/[^\s)]+", text)}
     assert links ^ {source.url for source in sources().values()} == set()
+
+
+def test_every_option_in_a_command_exists():
+    """Console blocks are run. This is for the commands in sentences and in shell blocks."""
+    parsers = {"check": check.parser(), "diagnose": diagnose.parser()}
+    unknown = {
+        (page.name, option)
+        for page, text in TEXTS.items()
+        for name, rest in re.findall(r"rl-sampling (check|diagnose) ([^`\n]*)", text)
+        for option in re.findall(r"--[a-z-]+(?![\w-])", rest)  # TRL's own flags have underscores
+        if option not in re.findall(r"--[\w-]+", parsers[name].format_help()) and option[2:] not in PARAMETERS
+    }
+    assert unknown == set()
 
 
 def test_every_version_in_the_prose_is_one_that_was_examined():
