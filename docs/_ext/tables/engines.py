@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from citations import mark
@@ -126,19 +127,23 @@ def _spellings(framework: str, release: Any) -> tuple[str, str]:
     taking = [target for target in targets if "top_k 10000" in _sampled(target, {"top_k": 10_000})]
 
     def works(config: Config, outcome: str) -> bool:
-        sampled = [_sampled(target, config) for target in taking or targets]
-        return all(each == "greedy" if outcome == "greedy" else each and "top_k" not in each for each in sampled)
+        return all(_sampled(target, {"temperature": 1.0} | dict(config)) == outcome for target in taking or targets)
 
     off = [f"`{spell(k)}`" for k in (None, -1, 0) if works({"top_k": k}, "off")]
     greedy = [f"`{key}: {value}`" for key, value in [("top_k", 1), ("temperature", 0)] if works({key: value}, "greedy")]
-    return " or ".join(off) or "none" if taking else "not a setting", " or ".join(greedy) or "none"
+    return _either(off) if taking else "not a setting", _either(greedy)
+
+
+def _either(values: list[str]) -> str:
+    return " or ".join(values) or "no value works"
 
 
 @part
 def spellings() -> str:
     rows = []
     for framework, module in FRAMEWORKS.items():
-        for cells, ranges in groupby(module.Release.ranges(), lambda alike: _spellings(framework, alike[-1])):
-            versions = [release.version for releases in ranges for release in releases]
+        found = [(_spellings(framework, alike[-1]), alike) for alike in module.Release.ranges()]
+        for cells, equal in groupby(found, itemgetter(0)):
+            versions = [release.version for _, alike in equal for release in alike]
             rows.append([f"{SYSTEMS[framework].name} {label(versions)}", *cells])
     return table(["Releases", "`top_k` off", "Greedy training"], rows)

@@ -52,7 +52,9 @@ class VLLM(EngineRelease):
         "0.12.0",
         "0.14.0",
         "0.24.0",
+        "0.26.0",
         "0.28.0",
+        "0.31.0",
         "0.35.0",
     )
     PIN = "0.25.1"
@@ -70,11 +72,17 @@ class VLLM(EngineRelease):
     has_structured_outputs = has("0.11.0..", "vllm.structured-outputs", "`structured_outputs` exists")
     lacks_guided_decoding = has("0.12.0..", "vllm.guided-decoding", "`guided_decoding` is gone")
     limits_speculation = has(
-        "0.14.0..0.28.0", "vllm.speculation", "With speculative decoding, min-p and `logit_bias` raise"
+        "0.14.0..0.31.0", "vllm.speculation", "With speculative decoding, min-p and `logit_bias` raise"
     )
     names_the_parameter = has("0.14.0..", "vllm.suffix", "Some errors end with the parameter and its value")
     bounds_temperature = has("0.24.0..", "vllm.hot", "A temperature above 2 raises")
+    completions_ban_words = has("0.26.0..", "vllm.completions-words", "The completions endpoint takes `bad_words`")
     returns_kept_sets = has("0.28.0..", "vllm.replay", "Each token's kept set can be returned")
+    inherits_all_penalties = has(
+        "0.31.0..",
+        "vllm.inherits-penalties",
+        "The server takes presence and frequency penalties from the checkpoint too",
+    )
 
 
 class SGLang(EngineRelease):

@@ -95,13 +95,15 @@ def served(
     body: Config, generation_config: Config | None = None, release: Release = PINNED, endpoint: str = "completions"
 ) -> dict[str, Any]:
     """The parameters of a request to the OpenAI-style server: what it omits comes from the checkpoint."""
-    fields = [key for key in takes(release) if key != "bad_words" or endpoint == "chat"]
+    bans_words = endpoint == "chat" or release.completions_ban_words
+    fields = [key for key in takes(release) if key != "bad_words" or bans_words]
     inherited = without_none(pick(generation_config or {}, *inheritable(body, release)))
     return openai_request("vllm", pick(takes(release), *DEFAULTS) | inherited, fields, body)
 
 
 def inheritable(body: Config, release: Release) -> list[str]:
-    return [key for key in DEFAULTS if release.inherits and body.get(key) is None]
+    keys = (*DEFAULTS, *ADDITIVE) if release.inherits_all_penalties else DEFAULTS
+    return [key for key in keys if release.inherits and body.get(key) is None]
 
 
 def require_speculation(arguments: Config, sampled: Distribution, release: Release) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from conformance import recording
 from conformance.probes import observe
 from conformance.probes.engine_inputs import ADDITIVE, FIVE
 
@@ -42,8 +41,11 @@ OTHER_CHECKPOINTS = [
     {"do_sample": True, "temperature": 0.0},
     {"presence_penalty": 1.5, "frequency_penalty": 0.5},
 ]
-# TRL's pull request 5418 sends all five keys, and merges `generation_kwargs` over them.
-PULL_REQUEST_PAYLOADS = [
+# From temperature alone, in its first releases, to pull request 5418, which merges `generation_kwargs` over all five.
+ASYNC_PAYLOADS = [
+    {"temperature": 0.7},
+    {"temperature": 1.0, "top_p": 1.0, "top_k": 0, "repetition_penalty": 1.0},
+    FILTERED,
     NEUTRAL | {"top_k": 0},
     NEUTRAL | {"top_k": 0, "min_p": None},
     FILTERED | {"presence_penalty": 0.5, "seed": 7},
@@ -60,14 +62,8 @@ def omitted_fields() -> Requests:
 
 
 def async_payloads() -> Requests:
-    """Yield each distinct payload that TRL's AsyncGRPO was recorded sending, with and without a checkpoint."""
-    sent = [
-        row["result"]
-        for row in recording.rows("trl")
-        if row["call"] == "request" and row["input"]["target"].startswith("trl/async-grpo") and "result" in row
-    ]
-    distinct = {json.dumps(body, sort_keys=True): body for body in sent + PULL_REQUEST_PAYLOADS}
-    return ((body, checkpoint) for body in distinct.values() for checkpoint in (None, CHECKPOINT))
+    """Yield each shape of payload that TRL's async trainer sends, with and without a checkpoint."""
+    return ((body, checkpoint) for body in ASYNC_PAYLOADS for checkpoint in (None, CHECKPOINT))
 
 
 def rows(

@@ -85,6 +85,6 @@ def _validated(keywords: dict, vocabulary: int) -> object:
     from sglang.srt.sampling.sampling_params import SamplingParams
 
     params = SamplingParams(**keywords)
-    params.normalize(None)
+    params.normalize(sglang_steps.TOKENIZER)
     engine_rows.construct(params.verify, vocab_size=vocabulary)
     return params

@@ -16,6 +16,8 @@ from conformance.probes.engine_rows import construct
 ONE_PROCESS = SimpleNamespace(device_group=None, world_size=1, rank_in_group=0)
 POSITIONS = torch.zeros(1, dtype=torch.int64)
 
+TOKENIZER = SimpleNamespace(eos_token_id=3, additional_stop_token_ids=None, encode=lambda text, **_: [0])
+
 
 class _Batch(SimpleNamespace):
     """Unlike its base class, this can be weakly referenced."""
@@ -75,12 +77,14 @@ def pooled_step(case: Case, params: object) -> tuple[int, list[float]]:
     from sglang.srt.layers.sampler import Sampler
     from sglang.srt.model_executor.forward_batch_info import ForwardMode
     from sglang.srt.runtime_context import get_parallel
+    from sglang.srt.sampling.logit_bias import LogitBiasEntries
     from sglang.srt.sampling.sampling_batch_info import SamplingBatchInfo
     from sglang.srt.sampling.sampling_params_pool import SamplingParamsPool
     from sglang.srt.sampling.sampling_pipeline import SamplingPipeline
 
     size, output = len(case.logits), _logits_output(case)
     request = _request(case, params)
+    request.logit_bias_entries = LogitBiasEntries.parse(params.logit_bias) if params.logit_bias else None
     slots = torch.tensor([request.kv.req_pool_idx])
     pool = SamplingParamsPool(2, size, "cpu")
     pool.admit([request])
@@ -100,14 +104,15 @@ def pooled_step(case: Case, params: object) -> tuple[int, list[float]]:
 
 
 def _request(case: Case, params: object) -> SimpleNamespace:
-    unused = ("custom_logit_processor", "filler_seed", "grammar", "logit_bias_entries", "penalty_index")
+    unused = ("custom_logit_processor", "filler_seed", "grammar", "penalty_index")
     return SimpleNamespace(
         sampling_params=params,
         origin_input_ids=case.prompt or [0],
         output_ids=list(case.output),
         kv=SimpleNamespace(req_pool_idx=1),
         return_sampling_mask=False,
-        tokenizer=SimpleNamespace(eos_token_id=len(case.logits) - 1, additional_stop_token_ids=None),
+        tokenizer=TOKENIZER,
+        eos_token_ids={TOKENIZER.eos_token_id},
         **dict.fromkeys(unused),
     )
 

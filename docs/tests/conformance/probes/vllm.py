@@ -55,8 +55,9 @@ def rows(version: str) -> Iterator[dict]:
     yield from engine_rows.probabilities(target, [*sampling_cases("vllm", OFF), greedy_twice], sample)
     yield from engine_rows.reported(target, logprob_cases(OFF), modes, logprobs)
     yield engine_rows.keywords(target, SamplingParams.__struct_fields__)
-    if step is not vllm_steps.v0_step:  # the V0 engine applies these outside its sampler
+    if step is not vllm_steps.v0_step:  # whose seeded draw `draws` cannot follow
         yield from engine_rows.probabilities(target, other_key_cases(HARMLESS), sample)
+    if step is vllm_steps.v1_step:  # V0 applies constraints outside its sampler, and V2 in a compiled kernel
         yield from engine_rows.probabilities(target, constraint_cases(BY_TOKEN_ID), sample)
         yield from engine_rows.reported(target, constraint_cases(BY_TOKEN_ID), modes[::2], logprobs)
         yield from engine_rows.effects(target, BY_TOKENIZER, sample, modes[::2], logprobs)
