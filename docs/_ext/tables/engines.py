@@ -1,19 +1,19 @@
 """The tables of the engines page."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
 from citations import mark
-from rl_sampling import Rejected, Unsupported, engines, trace
+from rl_sampling import Rejected, Unsupported, engines
 from rl_sampling.evidence import SYSTEMS
 from rl_sampling.filters import Penalty
 from rl_sampling.frameworks import FRAMEWORKS
 from rl_sampling.releases import label
 from rl_sampling.values import Config, pick, spell
-from tables.parts import RECIPE, effect, part, table
+from tables.parts import RECIPE, effect, outcome, part, table
 
 EDGES = {
     "temperature": (-1.0, 0.0, 0.001, 2.5),
@@ -114,20 +114,22 @@ def engine_releases() -> str:
     return table(["Releases", "What sets them apart"], [row for e in engines.ENGINES for row in rows(e)])
 
 
-def _sampled(target: str, config: Config) -> str:
-    """What training samples from, with a checkpoint that has a top-k of its own. Nothing, if it does not run."""
-    with suppress(Rejected, Unsupported):
-        return effect(trace(target, config, generation_config={"top_k": 20}).applied)
-    return ""
+def _sampled(targets: Iterable[str], config: Config) -> dict[str, str]:
+    """What training samples from, on the targets with an answer, when the checkpoint has a top-k of its own."""
+    outcomes = {}
+    for target in targets:
+        with suppress(Unsupported):
+            outcomes[target] = outcome(target, {"temperature": 1.0, **config}, {"top_k": 20})
+    return outcomes
 
 
 def _spellings(framework: str, release: Any) -> tuple[str, str]:
     """The values for no top-k, and for greedy training, that work on each path of a release that takes a top-k."""
     targets = [f"{framework}/{path}@{release}" for path in FRAMEWORKS[framework].paths(release)]
-    taking = [target for target in targets if "top_k 10000" in _sampled(target, {"top_k": 10_000})]
+    taking = [target for target, found in _sampled(targets, {"top_k": 10_000}).items() if "top_k 10000" in found]
 
-    def works(config: Config, outcome: str) -> bool:
-        return all(_sampled(target, {"temperature": 1.0} | dict(config)) == outcome for target in taking or targets)
+    def works(config: Config, wanted: str) -> bool:
+        return set(_sampled(taking or targets, config).values()) == {wanted}
 
     off = [f"`{spell(k)}`" for k in (None, -1, 0) if works({"top_k": k}, "off")]
     greedy = [f"`{key}: {value}`" for key, value in [("top_k", 1), ("temperature", 0)] if works({key: value}, "greedy")]

@@ -31,14 +31,16 @@ def applied(p: Params, release: Release, sampler: str, vocabulary: int) -> Distr
     p.require("top_k", lambda k: k is None or abs(k) < 2**31, INT32)
     temperature, top_p = p.read("temperature", float), p.read("top_p", float)
     top_k = p.read("top_k", lambda k: int(k) if isinstance(k, float) else index(k))
+    if top_p <= 0:
+        p.change("top_p", 1.0, "off-and-greedy-values")
 
     if sampler == "flashinfer" and release.has_flashinfer:
         p.require("temperature", lambda t: not isnan(t), "temperature={0} makes every probability NaN")
-        p.require("top_p", lambda x: x >= 0, "top_p={0} reaches FlashInfer unchecked, and no token can meet it")
+        p.require(
+            "top_p", lambda _: top_p >= 0, f"top_p={top_p} reaches FlashInfer unchecked, and no token can meet it"
+        )
         if temperature < FLOOR:
             p.change("temperature", FLOOR, "temperature-floor")
-        if top_p == 0:
-            p.change("top_p", 1.0, "off-and-greedy-values")
         return Distribution(Temperature(max(temperature, FLOOR)), TopK(top_k), TopP(top_p or 1))
 
     if top_k > 0 and top_p > 0:
