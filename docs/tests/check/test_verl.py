@@ -110,6 +110,7 @@ def outcome(result):
         ("@0.9.1", "temperature=0 val_kwargs.do_sample=True", "fails verl-validation-guard"),
         # The trainer
         ("@0.5.0", f"{MEGATRON} temperature=0.7", "mismatch verl-megatron-temperature"),
+        ("@0.5.0", f"{MEGATRON} temperature=0", "mismatch verl-megatron-temperature"),
         ("@0.6.0", f"{MEGATRON} temperature=0.7", "ok"),
         ("@0.7.1", "temperature=0", "fails verl-temperature-zero"),
         ("@0.8.0", "temperature=0", "ok"),
@@ -126,6 +127,10 @@ def outcome(result):
         ("/trtllm@0.9.1", "temperature=0.7 calculate_log_probs=False", "ok"),
         ("@0.8.0", IS, "ignored verl-rollout-correction"),
         ("@0.9.0", IS, "ok"),
+        ("@0.9.1", f"{IS} {CORRECTION}rollout_is_threshold=null", "ignored verl-rollout-correction"),
+        ("@0.9.1", "+algorithm.rollout_is=True", "ignored verl-rollout-correction"),
+        ("@0.6.0", f"algorithm.rollout_is=True {KEPT}", "ignored verl-rollout-correction"),
+        ("@0.5.0", f"+actor.tis_imp_ratio_cap=2 {KEPT}", "ignored verl-rollout-correction"),
         ("@0.9.1", f"{BYPASS} calculate_log_probs=False", "fails verl-bypass-mode"),
         ("@0.9.1", "algorithm.use_kl_in_reward=True top_p=0.9", "mismatch full-vocabulary-trainer"),
         (
@@ -156,6 +161,7 @@ def test_verdicts(run, target, words, expected):
         ("@0.6.1", f"{BYPASS} {KEPT}", "move to verl 0.7.0"),
         ("@0.8.0", IS, "set actor_rollout_ref.rollout.calculate_log_probs=true"),
         ("@0.6.1", f"temperature=0.7 {KEPT}", "engine_kwargs.vllm.logprobs_mode=processed_logprobs"),
+        ("@0.5.0", f"temperature=0.7 {KEPT}", "set actor_rollout_ref.rollout.calculate_log_probs=false"),
         ("@0.4.0", "temperature=0.7", "move to verl 0.4.1"),
         ("@0.8.0", "distillation.enabled=True temperature=0.7", f"set {TEACHER}temperature=1.0"),
         ("@0.9.1", "mode=sync", "set actor_rollout_ref.rollout.mode=async"),
@@ -165,6 +171,12 @@ def test_the_first_fix_keeps_the_sampling(run, target, words, fix):
     first = run(target, words).findings[0]["fix"].split("; or ")[0]
     assert fix in first
     assert "changes the experiment" not in first
+
+
+def test_turning_the_logprobs_off_is_no_free_fix_where_they_correct_the_loss(run):
+    words = f"temperature=0.7 {KEPT} algorithm.rollout_is=True algorithm.rollout_is_threshold=2"
+    fixes = run("@0.6.0", words).findings[0]["fix"].split("; or ")
+    assert all("changes the experiment" in fix for fix in fixes)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ from rl_sampling.behaviours.model import Page, changing, keeping
 PAGE = Page("design-docs/verl")
 KEEP_LOGPROBS = keeping({"calculate_log_probs": True})
 NO_BYPASS = changing({"algorithm.rollout_correction.bypass_mode": False})
-NO_LOGPROBS = changing({"calculate_log_probs": False})
 
 BEHAVIOURS = (
     PAGE.section("full-vocabulary-trainer", "Top-p and top-k change only the sampler"),
@@ -42,14 +41,19 @@ BEHAVIOURS = (
         "The engine's logprobs are raw before 0.7.0",
         keeping({"logprobs_mode": "processed_logprobs"}),
         keeping({"engine_kwargs.vllm.logprobs_mode": "processed_logprobs"}),
-        NO_LOGPROBS,
+        keeping({"calculate_log_probs": False}),
     ),
     PAGE.section(
         "verl-trtllm-logprobs",
         "TRT-LLM's logprobs",
         changing("set calculate_log_probs=False, or compare the logged logprobs with rl-sampling diagnose"),
     ),
-    PAGE.section("verl-rollout-correction", "Rollout correction", KEEP_LOGPROBS),
+    PAGE.section(
+        "verl-rollout-correction",
+        "Rollout correction",
+        KEEP_LOGPROBS,
+        keeping("write the switch that your release has, from the linked table"),
+    ),
     PAGE.section("verl-bypass-mode", "Bypass mode", KEEP_LOGPROBS, NO_BYPASS),
     PAGE.section("verl-kl-in-reward", "KL in the reward", NO_BYPASS),
     PAGE.section("verl-teacher-temperature", "A distillation teacher's temperature", keeping({"{key}": 1.0})),

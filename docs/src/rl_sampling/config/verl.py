@@ -54,6 +54,8 @@ def read(launch: Launch, release: Release, path: str) -> Settings:
     if getattr(find(tree, engine), "value", None) == MISSING:
         tree = put(tree, engine, None)
     leaves = _facts(entry) | take(tree, keys)
+    if TEACHER in leaves and leaves[TEACHER].file is None:  # it follows the rollout's temperature
+        del leaves[TEACHER]
     if "name" not in leaves and not path and release.has_config_class and rollout == ROLLOUT:
         notes.append(f"{engine} is not set, and verl requires it; vllm was assumed.")
     model = text_at(tree, rollout.removesuffix("rollout") + "model.path")

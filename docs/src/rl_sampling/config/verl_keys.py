@@ -78,7 +78,8 @@ def further(tree: Tree, rollout: str, usual: Collection[str]) -> dict[str, Key]:
         added += [f"{engine}.{name}" for name in section(tree, f"{rollout}.{engine}")]
     # That such a key is there decides the verdict, whatever its value.
     keys = {name: Key(f"{rollout}.{name}", choices=("any",)) for name in added if name not in listed(rollout)}
-    for teacher in (TEACHERS + name for name in section(tree, TEACHERS.removesuffix("."))):
+    distils = getattr(find(tree, "distillation.enabled"), "value", False)
+    for teacher in (TEACHERS + name for name in section(tree, TEACHERS.removesuffix(".")) if distils):
         keys[f"{teacher}.model_path"] = Key(f"{teacher}.model_path", choices=("any",))
         keys |= {f"{teacher}.inference.{name}": Key(f"{teacher}.inference.{name}") for name in GREEDY}
     return keys

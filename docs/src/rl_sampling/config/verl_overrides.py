@@ -28,7 +28,7 @@ def of_missing_keys(overrides: Sequence[Override], version: str, base: Tree) -> 
         if not (exists or verl_keys.layout(ROLLOUT).meant(override.name)) and (refusal := override.refusal({})):
             # A key that no release has may be an attempt at a sampling setting.
             about_sampling = override.name in switches or head not in _known("")
-            yield Refusal(override, refusal[0], None, about_sampling, explained_by(override))
+            yield Refusal(override, *refusal, about_sampling, explained_by(override))
 
 
 def is_for_other_releases(override: Override, version: str) -> bool:

@@ -71,8 +71,11 @@ def request(run: Run[Release], config: Config, greedy: bool) -> dict[str, Any]:
 
 def trace(run: Run[Release], config: Config) -> Trace:
     p = _launched(run.release, config)
-    # A run that only validates, or only generates, has one request for both phases.
-    run.validation = not is_generation(p) and (run.validation or not trains(p))
+    if is_generation(p):
+        run.validation = False
+    elif not trains(p):
+        run.validation = True
+        run.notes.append("The run stops after its first validation, so what is sent comes from val_kwargs.")
     way = way_of(run.release, p)
     sent = _sent(run, p, way, greedy=False)
     applied = run.sample(run.path, sent)

@@ -2,15 +2,19 @@
 
 from rl_sampling.distribution import RAW, Distribution, asked
 from rl_sampling.errors import Unsupported
-from rl_sampling.filters import Temperature
+from rl_sampling.filters import Temperature, greedy_by
 from rl_sampling.frameworks.run import Run
-from rl_sampling.frameworks.verl_config import CORRECTION, strategy
+from rl_sampling.frameworks.verl_config import CORRECTION, TIS_CAP, strategy
 from rl_sampling.frameworks.verl_releases import Release
 from rl_sampling.parameters import parameter_of
 from rl_sampling.values import Config, Params, spell
 
 FLOOR = 1e-8
 BYPASS, VETO = f"{CORRECTION}bypass_mode", f"{CORRECTION}rollout_token_veto_threshold"
+#: The values at which a correction's switch is off.
+OFF = (None, False, -1)
+#: The switches that do nothing without a threshold, each with its default.
+THRESHOLDS = {"algorithm.rollout_is": None, f"{CORRECTION}rollout_is": 2.0}
 TEACHERS = "distillation.teacher_models."
 #: The one teacher that Hydra's files have. Its temperature follows the rollout's.
 TEACHER = f"{TEACHERS}teacher_model.inference.temperature"
@@ -20,7 +24,7 @@ def scored(run: Run[Release], p: Params, applied: Distribution) -> Distribution:
     """The whole vocabulary, at the rollout's temperature."""
     temperature = p.read("temperature", lambda t: max(t, FLOOR) if _floors(run.release, p) else float(t))
     if strategy(p) == "megatron" and not run.release.megatron_divides:
-        tempered = asked("temperature", temperature)
+        tempered = Distribution(Temperature(temperature) if temperature else greedy_by("temperature"))
         run.score(applied, tempered, "full-vocabulary-trainer")
         run.score(tempered, RAW, "verl-megatron-temperature")
         return RAW
@@ -46,22 +50,26 @@ def weighted(run: Run[Release], p: Params, reported: Distribution | None, scored
             what = f"The KL in the reward compares the engine's [{reported}] with the reference policy's [{scored}]."
             run.because("reward", "verl-kl-in-reward", "", key="algorithm.use_kl_in_reward", what=what)
         return True
-    switches = _corrections(run.release, p)
-    if switches and reported is None:
-        what = f"{spell(p[switches[0]])} is written, but the engine's logprobs are not kept, so nothing is corrected."
-        run.because("sent", "verl-rollout-correction", "", key=switches[0], what=what)
-    return bool(switches) and reported is not None
+    switches = {key: is_read for key, is_read in _switches(run.release).items() if p.get(key) not in OFF}
+    idle = {key: why for key, is_read in switches.items() if (why := _why_idle(key, is_read, p, reported))}
+    for key, why in idle.items():
+        what = f"{spell(p[key])} is written, but {why}, so it corrects nothing."
+        run.because("sent", "verl-rollout-correction", "", key=key, what=what)
+    return len(idle) < len(switches)
 
 
-def _corrections(release: Release, p: Config) -> list[str]:
-    """The switches that are on. Weights need their threshold too."""
-    on = {
-        "algorithm.rollout_is": release.has_rollout_is and p.get("algorithm.rollout_is_threshold") is not None,
-        f"{CORRECTION}rollout_is": release.has_correction and p.get(f"{CORRECTION}rollout_is_threshold", 2) is not None,
-        f"{CORRECTION}rollout_rs": release.has_correction,
-        VETO: release.has_veto,
-    }
-    return [key for key, works in on.items() if works and p.get(key)]
+def _switches(release: Release) -> dict[str, bool]:
+    """Each switch of a correction, and whether the release reads it."""
+    current = dict.fromkeys((f"{CORRECTION}rollout_is", f"{CORRECTION}rollout_rs", BYPASS), release.has_correction)
+    return current | {VETO: release.has_veto, "algorithm.rollout_is": release.has_rollout_is, TIS_CAP: False}
+
+
+def _why_idle(key: str, is_read: bool, p: Config, reported: Distribution | None) -> str:
+    if not is_read:
+        return "this release never reads it"
+    if key in THRESHOLDS and p.get(f"{key}_threshold", THRESHOLDS[key]) is None:
+        return "its threshold is null"
+    return "the engine's logprobs are not kept" if reported is None else ""
 
 
 def _bypasses(release: Release, p: Params, reported: Distribution | None) -> bool:
@@ -84,7 +92,7 @@ def score_teachers(run: Run[Release], p: Params) -> None:
     """A teacher scores the student's tokens at temperature 1, over the whole vocabulary."""
     if not (run.release.has_teachers and p.get("distillation.enabled")):
         return
-    values = {key: value for key, value in p.items() if key.startswith(TEACHERS) and value is not None}
+    values = {key: value for key, value in p.items() if key.startswith(TEACHERS)}
     # Named teachers replace the one in Hydra's files.
     named = {key: value for key, value in values.items() if not key.startswith(f"{TEACHERS}teacher_model.")}
     for key, value in (named or {TEACHER: p["temperature"]} | values).items():
