@@ -131,7 +131,7 @@ def phases(engine: str, config: dict) -> list[str]:
 
 def teacher(engine: str, config: dict) -> float:
     """The temperature in a request to the distillation teacher."""
-    distillation = verl_config.with_values(engine, config).distillation
+    distillation = verl_config.unresolved(config).distillation
     loss = verl_config.as_workers_take_it(distillation.distillation_loss)
     params = find("experimental.teacher_loop.teacher_manager:_get_teacher_sampling_params")
     return params(distillation.teacher_models.teacher_model, loss)["temperature"]

@@ -16,12 +16,12 @@ from .verl_stand_ins import RESPONSE, find, package
 NAMES = ("ppo_trainer", "ppo_megatron_trainer")
 #: The smallest run: one prompt, one response, one step and no critic. None of it concerns sampling.
 SMALLEST = {
-    "actor_rollout_ref.actor.ppo_micro_batch_size_per_gpu": 1,
-    "actor_rollout_ref.rollout.log_prob_micro_batch_size_per_gpu": 1,
-    "actor_rollout_ref.rollout.tensor_model_parallel_size": 1,
-    "actor_rollout_ref.rollout.max_model_len": 1024,
-    "actor_rollout_ref.ref.log_prob_micro_batch_size_per_gpu": 1,
-    "actor_rollout_ref.model.use_remove_padding": False,
+    "actor.ppo_micro_batch_size_per_gpu": 1,
+    "log_prob_micro_batch_size_per_gpu": 1,
+    "tensor_model_parallel_size": 1,
+    "max_model_len": 1024,
+    "ref.log_prob_micro_batch_size_per_gpu": 1,
+    "model.use_remove_padding": False,
     "algorithm.adv_estimator": "grpo",
     "data.max_prompt_length": 1,
     "data.max_response_length": len(RESPONSE),
@@ -30,12 +30,12 @@ SMALLEST = {
     "trainer.logger": [],
 }
 #: Where a key starts with none of these, it is one of the rollout section.
-SECTIONS = ("actor.", "model.", "algorithm.", "trainer.", "distillation.")
+SECTIONS = ("actor.", "ref.", "model.", "algorithm.", "data.", "trainer.", "distillation.")
 
 
 @contextmanager
 def _untraced() -> Iterator[None]:
-    """Hydra and OmegaConf run none of verl's code here, and watching their calls would triple their time."""
+    """Hydra and OmegaConf run none of verl's code in these calls, and tracing them would triple their time."""
     tracer = sys.gettrace()
     sys.settrace(None)
     try:
@@ -44,23 +44,23 @@ def _untraced() -> Iterator[None]:
         sys.settrace(tracer)
 
 
-@_untraced()
+for _owner, _name in ((hydra, "compose"), (OmegaConf, "merge"), (OmegaConf, "resolve"), (DictConfig, "__deepcopy__")):
+    setattr(_owner, _name, _untraced()(getattr(_owner, _name)))
+
+
 def compose(overrides: list[str], name: str = NAMES[0]) -> DictConfig:
     with hydra.initialize_config_dir(str(package() / "trainer" / "config"), version_base=None):
         return hydra.compose(name, overrides)
 
 
-@_untraced()
 def with_values(engine: str, values: dict[str, Any]) -> DictConfig:
-    """The config that `++key=value` gives, without composing it again for each row."""
-    megatron = values.get("actor.strategy") == "megatron"
-    config = copy.deepcopy(defaults(NAMES[megatron]))
-    values = {"name": engine, "model.path": checkpoint()} | values
-    for key, value in (SMALLEST | {_full_name(key): value for key, value in values.items()}).items():
-        OmegaConf.update(config, key, value, force_add=True)
-    if "agent.agent_loop_config_path" in values:  # verl's task runner always does this, but it is slow
-        OmegaConf.resolve(config)
-    return config
+    """The config that `++key=value` gives, without composing it for each row. No reference to these keys follows them."""
+    return _updated(_resolved(NAMES[values.get("actor.strategy") == "megatron"], engine), values)
+
+
+def unresolved(values: dict[str, Any]) -> DictConfig:
+    """The same, for keys that others refer to."""
+    return _updated(defaults(NAMES[0]), values)
 
 
 @cache
@@ -68,8 +68,22 @@ def defaults(name: str) -> DictConfig:
     return compose([], name)
 
 
+@cache
+def _resolved(name: str, engine: str) -> DictConfig:
+    config = _updated(defaults(name), SMALLEST | {"name": engine, "model.path": checkpoint()})
+    OmegaConf.resolve(config)  # as verl's task runner does
+    return config
+
+
+def _updated(config: DictConfig, values: dict[str, Any]) -> DictConfig:
+    config = copy.deepcopy(config)
+    for key, value in values.items():
+        OmegaConf.update(config, _full_name(key), value, force_add=True)
+    return config
+
+
 def _full_name(key: str) -> str:
-    if key.startswith(("actor.", "model.")):
+    if key.startswith(("actor.", "ref.", "model.")):
         return f"actor_rollout_ref.{key}"
     return key if key.startswith(SECTIONS) else f"actor_rollout_ref.rollout.{key}"
 
