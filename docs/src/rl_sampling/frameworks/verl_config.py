@@ -22,7 +22,7 @@ OTHER_SECTIONS = ("actor.", "model.", "model_engine", "algorithm.", "trainer.", 
 #: What Hydra's files hold in every release. The config classes' own defaults for validation differ.
 HYDRA = {"temperature": 1.0, "top_p": 1, "top_k": -1, "do_sample": True}
 HYDRA |= {f"{VAL}temperature": 0, f"{VAL}top_p": 1.0, f"{VAL}top_k": -1, f"{VAL}do_sample": False}
-#: This key was only ever in commits between 0.5.0 and 0.6.0, but many recipes name it.
+#: This key was only ever in commits between 0.5.0 and 0.6.0, but scripts still name it.
 TIS_CAP = "actor.tis_imp_ratio_cap"
 UNEXPECTED = "{}.__init__() got an unexpected keyword argument '{}'"
 

@@ -54,7 +54,7 @@ def compose(overrides: list[str], name: str = NAMES[0]) -> DictConfig:
 
 
 def with_values(engine: str, values: dict[str, Any]) -> DictConfig:
-    """The config that `++key=value` gives, without composing it for each row. No reference to these keys follows them."""
+    """The config that `++key=value` gives, without composing it again. References to these keys keep their defaults."""
     return _updated(_resolved(NAMES[values.get("actor.strategy") == "megatron"], engine), values)
 
 
