@@ -38,7 +38,7 @@ BEHAVIOURS = (
     PAGE.section("verl-val-only", "Runs that only validate, or never do"),
     PAGE.section(
         "verl-raw-logprobs",
-        "The engine's logprobs are raw before 0.7.0",
+        "vLLM's logprobs are raw before 0.7.0",
         keeping({"logprobs_mode": "processed_logprobs"}),
         keeping({"engine_kwargs.vllm.logprobs_mode": "processed_logprobs"}),
         keeping({"calculate_log_probs": False}),
