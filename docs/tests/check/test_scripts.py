@@ -131,6 +131,7 @@ def test_an_unknown_value_is_named_and_an_override_settles_it(before, reason, ch
         (f"python -m $(cat module) {A}.name=vllm", "unchecked"),
         (f'if [ -n "$UNSET_OF_RUN" ]; then {VERL}; fi', "unchecked"),
         (f"# {VERL}\necho {VERL}", "skipped"),
+        (f"python -m mine.cli train {A}.name=vllm", "unchecked"),
         ("TOP_P=0.9 bash elsewhere.sh", "unchecked"),
         ("python serve.py --use_vllm --top_p 0.9", "unchecked"),
     ],
@@ -243,6 +244,7 @@ def test_a_launched_file_with_its_own_parser_is_not_given_trls_flags(check, writ
     [
         (["--use_vllm", "--top_p=0.9", "--top-k", "50"], "ok"),
         (["--use_vllm", "recipe.yaml"], "fails"),
+        (["--use_vllm", "--output_dir", ".", "recipe.yaml"], "fails"),
         (["recipe.yaml", "--use_vllm", "--top_k", "-1", "--deepspeed", "zero3.json", "--report_to", "a", "b"], "fails"),
         (["--config", "recipe.yaml", "--use_vllm", "--top_p", "1.0"], "ok"),
         (["--use_vllm", "--generation_kwargs", '{"temperature": 0.5}'], "mismatch"),

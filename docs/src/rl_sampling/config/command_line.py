@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -15,6 +16,7 @@ from rl_sampling.errors import Unreadable
 
 #: Flags that show a command line to be TRL's, where nothing else does.
 _TRL_FLAGS = (*TELLING, *arguments.TRL_FLAGS, "generation_kwargs")
+_TAKES_A_PATH = re.compile("config|deepspeed|dir|path|name|file|resume")
 
 
 def parse(parser: argparse.ArgumentParser, texts: Sequence[str]) -> tuple[argparse.Namespace, list[Path], Given]:
@@ -54,7 +56,7 @@ def _without_flags(texts: Sequence[str], options: Sequence[str]) -> tuple[list[s
                 raise Unreadable(name, f"no such option; did you mean {close[0]}?")
             flags.append(text)
             flag = text if name == text else ""
-        elif flag and name not in options and _is_value(flag, text):
+        elif flag and name not in options and _is_value(flag, text, is_first=flags[-1] == flag):
             flags.append(text)
         else:
             own.append(text)
@@ -62,9 +64,9 @@ def _without_flags(texts: Sequence[str], options: Sequence[str]) -> tuple[list[s
     return own, flags
 
 
-def _is_value(flag: str, text: str) -> bool:
+def _is_value(flag: str, text: str, is_first: bool) -> bool:
     """A flag takes the words after it, up to an override, or a file to check that it has no use for."""
     if Override.parse(text) and not flag.endswith("name"):
         return False
     is_file = os.path.splitext(text)[1] in KINDS or os.path.isdir(text)
-    return not is_file or any(word in flag for word in ("config", "deepspeed", "dir", "path", "name", "file", "resume"))
+    return not is_file or (is_first and bool(_TAKES_A_PATH.search(flag)))

@@ -136,7 +136,9 @@ class _Program:
         return _with_unknown(launch, Unknown(f"the config file {which}; give it with --config"), flag)
 
     def _for_hydra(self, framework: str) -> Launch:
-        for word in self.arguments.others:
+        """A program of the user's own may take other arguments too. The frameworks' do not."""
+        is_upstreams = _VERL.search(self.entry.text) or _NEMO_RL.search(self.entry.text)
+        for word in self.arguments.others if is_upstreams else ():
             cause = "a space follows the backslash" if word.text.isspace() else f"{word.text[:60]!r} is not KEY=VALUE"
             raise Unreadable(word.place.file, f"{cause}, so Hydra refuses the launch", word.place.line)
         return replace(self.start, framework=framework)
