@@ -233,6 +233,16 @@ def test_a_recipe_in_a_checkout(script, write, entry, config, expected):
     assert outcome(script(entry, "actor_rollout_ref.rollout.name=vllm")) == expected
 
 
+def test_another_trainer_has_keys_of_its_own(script):
+    assert outcome(script("verl.trainer.main", "worker.rollout.top_p=0.9")) == ("unchecked", "verl-entry-points")
+
+
+def test_the_values_of_a_validation_that_never_runs_are_shown_and_need_not_be_known(script):
+    words = "trainer.val_before_train=False val_kwargs.top_p=0.7 val_kwargs.top_k=$(shuf)"
+    result = script("verl.trainer.main_ppo", " ".join(spelt_out(words)), "--target", "verl@0.9.1")
+    assert (result.verdict, result.written["val_kwargs.top_p"]) == ("ok", 0.7)
+
+
 def test_a_fork_has_its_own_defaults_and_keys(script, write):
     write("verl/version/version", "0.6.1")
     write("verl/trainer/config/rollout/rollout.yaml", "top_p: 0.95\nmax_searches: 2\n")

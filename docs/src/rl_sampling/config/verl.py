@@ -1,21 +1,19 @@
 """Read a verl launch: Hydra overrides, over verl's defaults or over a config file."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 
 from rl_sampling.config import verl_keys, verl_overrides
 from rl_sampling.config.document import MISSING, Leaf, Tree, Unknown
 from rl_sampling.config.launch import Launch
-from rl_sampling.config.settings import Key, Refusal, Settings, compose, take, text_at
+from rl_sampling.config.settings import FLAG, Key, Refusal, Settings, compose, take, text_at
 from rl_sampling.config.tree import find, merge, put
 from rl_sampling.config.verl_entry import OWN_CONFIGS as OWN_CONFIGS
 from rl_sampling.config.verl_entry import Entry, checkout_defaults, entry_of
 from rl_sampling.config.verl_keys import section
 from rl_sampling.frameworks import verl
-from rl_sampling.frameworks.verl_config import ROLLOUT, VAL, defaults, full_name, names, rollout_section
+from rl_sampling.frameworks.verl_config import HYDRA, ROLLOUT, VAL, defaults, full_name, names, rollout_section
 from rl_sampling.frameworks.verl_releases import Release
-from rl_sampling.frameworks.verl_rollout import GREEDY
 from rl_sampling.frameworks.verl_trainer import BYPASS, TEACHER
 from rl_sampling.parameters import PARAMETERS
 
@@ -59,8 +57,8 @@ def read(launch: Launch, release: Release, path: str) -> Settings:
     if "name" not in leaves and not path and release.has_config_class and rollout == ROLLOUT:
         notes.append(f"{engine} is not set, and verl requires it; vllm was assumed.")
     model = text_at(tree, rollout.removesuffix("rollout") + "model.path")
-    strays = verl_keys.layout(rollout).strays(tree)
-    return _for_the_phases_that_run(Settings(tree, keys, leaves, path, refused, (), strays, model, notes))
+    strays = verl_keys.layout(rollout).strays(tree) if entry.has_known_keys else []
+    return Settings(tree, _for_the_phases_that_run(keys, leaves), leaves, path, refused, (), strays, model, notes)
 
 
 def _composed(launch: Launch, release: Release, entry: Entry, checkout: Tree) -> tuple[Tree, list[Refusal]]:
@@ -71,6 +69,8 @@ def _composed(launch: Launch, release: Release, entry: Entry, checkout: Tree) ->
         if key.asks and isinstance(leaf := find(checkout, key.name), Leaf):
             base = put(base, key.name, Leaf(leaf.value))  # with no file, since the user did not write it
     base = merge(base, entry.base)
+    if not entry.has_known_keys:
+        return reduce(lambda tree, override: override.apply(tree), launch.overrides, base), []
     missing = list(verl_overrides.of_missing_keys(launch.overrides, release.like, merge(checkout, base)))
     taken = [override for override in launch.overrides if override not in (refusal.override for refusal in missing)]
     tree, refused = compose(base, taken, verl_keys.layout(rollout), verl_overrides.explained_by)
@@ -107,16 +107,14 @@ def _facts(entry: Entry) -> dict[str, Leaf]:
     return {key: Leaf(value) for key, value in facts.items() if value}
 
 
-def _for_the_phases_that_run(settings: Settings) -> Settings:
-    """A key asks for nothing in a phase that never runs, and validation's values then reach no engine."""
-    known = {key: value for key, value in settings.values.items() if not isinstance(value, Unknown)}
-    if not verl.trains(known) and not verl.is_generation(known):
-        return replace(settings, keys=_without_phase(settings.keys, "training"))
-    if verl.validates(known):
-        return settings
-    leaves = {key: leaf for key, leaf in settings.leaves.items() if key not in (VAL + name for name in GREEDY)}
-    return replace(settings, keys=_without_phase(settings.keys, "validation"), leaves=leaves)
+def _for_the_phases_that_run(keys: Mapping[str, Key], leaves: Mapping[str, Leaf]) -> dict[str, Key]:
+    """In a phase that never runs, a key asks for nothing, and one value of it is as good as another."""
+    known = {key: leaf.value for key, leaf in leaves.items() if not isinstance(leaf.value, Unknown)}
+    runs = {"training": verl.trains(known) or verl.is_generation(known), "validation": verl.validates(known)}
+    idle = {name: key for name, key in keys.items() if not runs.get(key.asks, True)}
+    return {**keys} | {name: key._replace(asks="", choices=_any_value(name)) for name, key in idle.items()}
 
 
-def _without_phase(keys: Mapping[str, Key], phase: str) -> dict[str, Key]:
-    return {name: key._replace(asks="") if key.asks == phase else key for name, key in keys.items()}
+def _any_value(name: str) -> tuple[object, ...]:
+    """verl's check of the training temperature against `val_kwargs.do_sample` runs in either case."""
+    return {"temperature": (1.0, 0), f"{VAL}do_sample": FLAG}.get(name, (HYDRA.get(name),))

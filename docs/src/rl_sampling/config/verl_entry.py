@@ -42,6 +42,11 @@ class Entry(NamedTuple):
     #: Whether its config is one of those for Megatron.
     megatron: bool = False
 
+    @property
+    def has_known_keys(self) -> bool:
+        """Whether it can be told which keys its config has, and so which overrides Hydra refuses."""
+        return not self.not_found and self.name in (name for name, _ in ENTRY_POINTS.values())
+
 
 def entry_of(launch: Launch) -> Entry:
     module = (launch.entry or "verl.trainer.main_ppo").removesuffix(".py").replace("/", ".")

@@ -43,9 +43,8 @@ def stray(release: Release, name: str, config: Config) -> str | None:
 
 def has_entry(release: Release, entry: str) -> bool:
     """Whether the release has an entry point. One that comes with a recipe is not known to be lacking."""
-    return {"generation": release.has_generation_script, "generation-server": release.has_generation_server}.get(
-        entry, True
-    )
+    own = {"generation": release.has_generation_script, "generation-server": release.has_generation_server}
+    return own.get(entry, True)
 
 
 def is_generation(config: Config) -> bool:
@@ -71,7 +70,8 @@ def request(run: Run[Release], config: Config, greedy: bool) -> dict[str, Any]:
 
 def trace(run: Run[Release], config: Config) -> Trace:
     p = _launched(run.release, config)
-    if is_generation(p):
+    # A run with one phase gives that one's trace, whichever is asked for.
+    if not validates(p):
         run.validation = False
     elif not trains(p):
         run.validation = True
