@@ -41,7 +41,9 @@ def what_to_set() -> str:
     def usable(target: str) -> str:
         runs = {name: _traced(target, {name: value} | PROCESSED) for name, value in RECIPE.items()}
         names = [name for name, run in runs.items() if run and run.on_policy]
-        return "all three" if len(names) == len(RECIPE) else " and ".join(f"`{name}`" for name in names) or "none"
+        if len(names) == len(RECIPE):
+            return "all three"
+        return "only " + " and ".join(f"`{name}`" for name in names) if names else "none of them"
 
     rows = {SYSTEMS[path].name: path for path in BACKENDS} | {"vLLM with NeMo-Gym": "vllm-http"}
     body = [

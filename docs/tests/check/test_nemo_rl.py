@@ -54,6 +54,7 @@ def outcome(result):
         ("0.4.0", f"{G}temperature=0.6", "mismatch before-0-6"),
         ("0.4.0", f"{G}temperature=0.6 {G}vllm_cfg.async_engine=true", "ok"),
         ("0.4.0", f"{G}temperature=0.6 {G}vllm_cfg.tensor_parallel_size=2", "ok"),
+        ("0.4.0", f"{G}temperature=0.6 {G}vllm_cfg={{async_engine:true,precision:float32}}", "unchecked before-0-6"),
         ("0.4.0", f"{G}backend=megatron", "fails before-0-6"),
         ("0.5.0", f"{G}temperature=0.6", "ok"),
         ("0.5.0", f"{G}top_k=7999", "fails before-0-6"),
@@ -80,6 +81,7 @@ def outcome(result):
         (PIN, f"{G}vllm_kwargs.max_num_seqs=${{oc.env:NOT_SET_ANYWHERE}}", "ok"),
         (PIN, f"{G}vllm_kwargs.logits_processors=[mine]", "unchecked other-keys"),
         (PIN, f"{G}vllm_kwargs.logits_processors=[mine] {G}backend=sglang", "ok"),
+        (PIN, f"++mine.logits_processors=[mine] {G}vllm_kwargs=${{mine}}", "unchecked other-keys"),
         (PIN, f"{G}vllm_kwargs.repetition_penalty=1.1", "fails stray-key"),
         (PIN, f"{G}trtllm_kwargs.mine=1 {G}backend=trtllm", "unchecked other-keys"),
         (
@@ -95,6 +97,7 @@ def outcome(result):
         # NeMo-Gym
         ("0.6.0", f"{GYM} {G}backend=sglang", "fails paths"),
         ("0.5.0", f"{GYM} {SERVER}extra_body.presence_penalty=1.5", "mismatch gym-request-keys"),
+        ("0.5.0", f"{GYM} ++env.mine.min_p=0.1 {SERVER}extra_body=${{env.mine}}", "mismatch gym-request-keys"),
         ("0.5.0", f"{SERVER}extra_body.presence_penalty=1.5", "ok"),
         (PIN, f"{GYM} {SERVER}extra_body.temperature=0.7", "ignored gym-request-keys"),
         (PIN, f"{GYM} {SERVER}extra_body.top_k=20", "fails http-rollouts"),
@@ -257,7 +260,7 @@ def test_every_gap_has_a_recorded_cause():
     [
         ("0.3.1", "trainer_tempers", True),
         ("0.3.1", "configures_megatron", True),
-        ("0.4.0", "vllm_logprobs_mode", "processed_logprobs"),
+        ("0.4.0", "refuses_filters", False),
         ("0.5.0", "trainer_filters", True),
         ("0.5.0", "kl_in_reward", True),
         ("0.6.0", "kl_leaves_loss", True),

@@ -1,14 +1,14 @@
 """The keys of a NeMo-RL config that bear on sampling: where each is written, and what it can be."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
 from rl_sampling.behaviours.model import REMOVE
-from rl_sampling.config.document import Tree
+from rl_sampling.config.document import Leaf, Tree, Unknown
+from rl_sampling.config.interpolation import locate, resolve
 from rl_sampling.config.settings import FLAG, Key
 from rl_sampling.config.strays import Layout
-from rl_sampling.config.tree import find
 from rl_sampling.constraints import Constraint
 from rl_sampling.engines import vllm
 from rl_sampling.frameworks import nemo_keys as names
@@ -19,8 +19,12 @@ TRAINING, EVALUATION = "policy.generation", "generation"
 #: Where a sampling key is no slip: an environment's judge, the data, the teacher, and the model's own config.
 FOREIGN = r"(env|data|teacher\.generation)\.|.*\.hf_config_overrides\."
 
-#: These decide whether vLLM runs in a process of its own.
-_PROCESS = {"vllm_cfg.async_engine": FLAG, **dict.fromkeys(names.PARALLEL_SIZES, (1, 2))}
+#: These decide what the patch of vLLM does.
+_PATCH = {
+    "vllm_cfg.async_engine": FLAG,
+    "vllm_cfg.precision": ("bfloat16", "float32"),
+    **dict.fromkeys(names.PARALLEL_SIZES, (1, 2)),
+}
 #: These decide whether vLLM has a tokenizer.
 _TOKENIZER = {"vllm_cfg.skip_tokenizer_init": FLAG, "vllm_cfg.expose_http_server": FLAG, "stop_strings": (None, "[a]")}
 _LOSS = {
@@ -66,7 +70,7 @@ def layout(section: str) -> Layout:
 @cache
 def switches(section: str, algorithm: str, patched_vllm: bool, bans_words: bool) -> dict[str, Key]:
     """Every other key that can change the verdict."""
-    own = {"use_async_rollouts": FLAG} | (_PROCESS if patched_vllm else {}) | (_TOKENIZER if bans_words else {})
+    own = {"use_async_rollouts": FLAG} | (_PATCH if patched_vllm else {}) | (_TOKENIZER if bans_words else {})
     keys = {name: Key(f"{section}.{name}", choices=choices) for name, choices in own.items()}
     keys["backend"] = Key(f"{section}.backend", off="vllm", choices=BACKENDS)
     keys[names.DRAFT_TOKENS] = Key(f"{section}.{names.DRAFT_TOKENS}", off=0, choices=(0, 1))
@@ -85,12 +89,13 @@ def gym_requests(tree: Tree) -> dict[str, Key]:
     places = (
         f"env.nemo_gym.{server}.responses_api_models.{model}.{kind}"
         for server in _under(tree, "env.nemo_gym")
+        if server.startswith(names.GYM_SERVER)
         for model in _under(tree, f"env.nemo_gym.{server}.responses_api_models")
         for kind in ("extra_body", "sampling_overrides")
     )
     return {
         f"{place}.{name}": Key(f"{place}.{name}", "training" if name in PARAMETERS else "")
-        for place in filter(names.GYM_SECTION.fullmatch, places)
+        for place in places
         for name in _under(tree, place)
     }
 
@@ -103,6 +108,9 @@ def engine_arguments(tree: Tree, section: str) -> dict[str, Key]:
     return {name: Key(f"{section}.{name}") for name in (*written, names.DYNAMO_FLAGS) if name != names.SERVER_DEFAULTS}
 
 
-def _under(tree: Tree, name: str) -> Iterator[str]:
-    entry = find(tree, name)
-    return iter(entry if isinstance(entry, dict) else ())
+def _under(tree: Tree, name: str) -> Iterable[str]:
+    """The keys of a section, which may be an interpolation. One that only running could give has the one key `*`."""
+    entry = locate(tree, name)[1]
+    if isinstance(entry, Leaf) and (leaf := resolve(tree, name)):
+        entry = {"*": leaf} if isinstance(leaf.value, Unknown) else leaf.value
+    return entry if isinstance(entry, dict) else ()

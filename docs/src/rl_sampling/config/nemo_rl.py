@@ -121,7 +121,7 @@ def _as_written(tree: Tree, keys: dict[str, Key]) -> dict[str, Leaf]:
         entry = find(tree, name)
         if isinstance(entry, Leaf):
             leaves[key] = entry._replace(source=True) if isinstance(entry.source, Unknown) else entry
-        elif entry is not None:
+        else:
             leaves |= take(tree, {key: keys[key]})
     return leaves
 

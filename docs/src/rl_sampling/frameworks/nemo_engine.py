@@ -124,13 +124,21 @@ def reported(run: Run[Release], p: Params, engine: str, applied: Distribution) -
     run.keys["logprobs_mode"] = MODE if release.reads_logprobs_mode and p.get(MODE) else ARGUMENT_MODE
     logprobs = run.reported(engine, applied, mode)
     if release.patches_vllm and _in_own_process(p):
-        logprobs = applied.only(Temperature)
+        logprobs = _patched(p, applied)
     can_be_processed = backend != "vllm" or release.reads_logprobs_mode or mode == PROCESSED
     run.report(applied, logprobs, "reported-logprobs" if can_be_processed else "before-0-6", backend)
     if backend == "vllm" and mode == PROCESSED and p.get(MODE) not in (None, mode) and applied.effective:
         what = f"{p[MODE]} is written, but NeMo-RL {release} does not read this key, and always asks for {mode}."
         run.because("sent", "reported-logprobs", "logprobs_mode", key=MODE, what=what)
     return logprobs
+
+
+def _patched(p: Params, applied: Distribution) -> Distribution:
+    tempered = applied.only(Temperature)
+    if tempered.effective and p.get("vllm_cfg.precision") == "float32":
+        message = "the patch of vLLM divides float32 logits in place, so the temperature may be applied twice"
+        raise Unsupported(message, "vllm_cfg.precision", "before-0-6")
+    return tempered
 
 
 def _in_own_process(p: Params) -> bool:

@@ -20,9 +20,11 @@ DRAFT_TOKENS = "mcore_generation_config.num_speculative_tokens"
 DYNAMO_FLAGS = "dynamo_cfg.worker_args.extra_cli_args"
 PARALLEL_SIZES = ("vllm_cfg.tensor_parallel_size", "vllm_cfg.pipeline_parallel_size")
 GYM = "env.should_use_nemo_gym"
-#: A section whose keys one of NeMo-Gym's servers for the policy adds to each request.
+#: How the names of NeMo-Gym's servers for the policy begin.
+GYM_SERVER = "policy_model"
+#: A section whose keys such a server adds to each request.
 GYM_SECTION = re.compile(
-    r"env\.nemo_gym\.policy_model\w*\.responses_api_models\.\w+\.(?P<kind>extra_body|sampling_overrides)"
+    rf"env\.nemo_gym\.{GYM_SERVER}[^.]*\.responses_api_models\.[^.]+\.(?P<kind>extra_body|sampling_overrides)"
 )
 SAMPLES = "eval.num_tests_per_prompt"
 FUSED = "megatron_cfg.use_fused_linear_logprobs"
