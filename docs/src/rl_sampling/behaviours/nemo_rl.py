@@ -6,6 +6,7 @@ MAIN = Page("design-docs/sampling-params")
 GENERATION = Page("design-docs/generation")
 #: Move a value out of Gym's settings, to where the trainer reads it too.
 TO_GENERATION = keeping({"{parameter}": VALUE, "{key}": REMOVE})
+TO_VLLM = keeping({"backend": "vllm"})
 UNFUSE = keeping({"megatron_cfg.use_fused_linear_logprobs": False})
 
 BEHAVIOURS = (
@@ -27,7 +28,7 @@ BEHAVIOURS = (
         keeping({"vllm_cfg.logprobs_mode": "processed_logprobs"}),
         keeping("generate with the vllm backend, which can report the logprobs that it samples from"),
     ),
-    GENERATION.section("paths", "Backends and paths", keeping({"backend": "vllm"})),
+    GENERATION.section("paths", "Backends and paths", TO_VLLM),
     GENERATION.section("config-keys", "Config keys"),
     GENERATION.section("overrides", "Parent files and command-line overrides"),
     GENERATION.section("unread-keys", "Can I set min_p, repetition_penalty or presence_penalty?"),
@@ -39,7 +40,7 @@ BEHAVIOURS = (
     ),
     GENERATION.section("gym-request-keys", "Gym's extra_body and sampling_overrides", TO_GENERATION),
     GENERATION.section("engine-arguments", "vllm_kwargs and speculative decoding", keeping({"{key}": REMOVE})),
-    GENERATION.section("evaluation", "Evaluation", keeping({"backend": "vllm"})),
+    GENERATION.section("evaluation", "Evaluation", TO_VLLM),
     GENERATION.section(
         "logprobs-in-the-loss",
         "When do the engine's logprobs reach the loss?",
@@ -50,6 +51,12 @@ BEHAVIOURS = (
     GENERATION.section("runs-without-generation", "SFT, DPO and reward models"),
     GENERATION.section("fused-logprobs", "Fused logprobs", UNFUSE),
     GENERATION.section("fused-temperature", "Temperature with fused logprobs", UNFUSE),
-    GENERATION.section("before-0-6", "Releases before 0.6", keeping({"vllm_cfg.async_engine": True})),
+    GENERATION.section("unscored-before-0-6", "The trainer ignores top-k, top-p or the temperature"),
+    GENERATION.section("filter-thresholds", "Top-p below 0.99 or top-k below 8000 is refused"),
+    GENERATION.section(
+        "patched-logprobs", "The logprobs of 0.4.0 can lack the temperature", keeping({"vllm_cfg.async_engine": True})
+    ),
+    GENERATION.section("megatron-unconfigured", "Megatron generation ignores the config in 0.3", TO_VLLM),
+    GENERATION.section("megatron-refused", "Megatron generation does not work in 0.4.0", TO_VLLM),
     Page("design-docs/importance-sampling").section("outside-the-kept-set", "Outside the kept set"),
 )

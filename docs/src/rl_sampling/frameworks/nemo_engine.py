@@ -125,8 +125,7 @@ def reported(run: Run[Release], p: Params, engine: str, applied: Distribution) -
     logprobs = run.reported(engine, applied, mode)
     if release.patches_vllm and _in_own_process(p):
         logprobs = _patched(p, applied)
-    can_be_processed = backend != "vllm" or release.reads_logprobs_mode or mode == PROCESSED
-    run.report(applied, logprobs, "reported-logprobs" if can_be_processed else "before-0-6", backend)
+    run.report(applied, logprobs, "patched-logprobs" if release.patches_vllm else "reported-logprobs", backend)
     if backend == "vllm" and mode == PROCESSED and p.get(MODE) not in (None, mode) and applied.effective:
         what = f"{p[MODE]} is written, but NeMo-RL {release} does not read this key, and always asks for {mode}."
         run.because("sent", "reported-logprobs", "logprobs_mode", key=MODE, what=what)
@@ -137,7 +136,7 @@ def _patched(p: Params, applied: Distribution) -> Distribution:
     tempered = applied.only(Temperature)
     if tempered.effective and p.get("vllm_cfg.precision") == "float32":
         message = "the patch of vLLM divides float32 logits in place, so the temperature may be applied twice"
-        raise Unsupported(message, "vllm_cfg.precision", "before-0-6")
+        raise Unsupported(message, "vllm_cfg.precision", "patched-logprobs")
     return tempered
 
 

@@ -41,7 +41,7 @@ def check(release: Release, path: str, p: Params) -> None:
             "https://github.com/NVIDIA-NeMo/RL/issues/1079 for details on the progress of enabling this feature "
             "on main."
         )
-        p.refuse("backend", message, "before-0-6")
+        p.refuse("backend", message, "megatron-refused")
     if backend == "sglang" and p.get(GYM):
         _refuse_gym_on_sglang(release, p)
     if backend == "vllm" and release.refuses_filters:
@@ -114,10 +114,10 @@ def _refuse_gym_on_sglang(release: Release, p: Params) -> None:
 
 def _check_thresholds(p: Params) -> None:
     if p.read("top_k", lambda k: k not in (None, -1) and k < LEAST_TOP_K):
-        behaviour = "before-0-6" if p["top_k"] > 0 else "turning-top-k-off"
+        behaviour = "filter-thresholds" if p["top_k"] > 0 else "turning-top-k-off"
         p.refuse("top_k", _below_threshold("top_k", LEAST_TOP_K, p["top_k"]), behaviour)
     if p.read("top_p", lambda x: x < LEAST_TOP_P):
-        p.refuse("top_p", _below_threshold("top_p", LEAST_TOP_P, p["top_p"]), "before-0-6")
+        p.refuse("top_p", _below_threshold("top_p", LEAST_TOP_P, p["top_p"]), "filter-thresholds")
 
 
 def _below_threshold(key: str, least: float, value: float) -> str:

@@ -78,7 +78,7 @@ def _sent(run: Run[Release], p: Params, greedy: bool) -> dict[str, Any]:
     if run.path != backend:
         return nemo_gym.rollout(run, p, values, greedy)
     if backend == "megatron" and not release.configures_megatron:
-        run.because("sent", "before-0-6", *DEFAULTS)
+        run.because("sent", "megatron-unconfigured", *DEFAULTS)
         return {}
     sent = _direct(backend, values, greedy)
     if backend == "vllm" and release.sends_bad_words and p.get("bad_words") and algorithm(p) != "eval":
@@ -105,7 +105,7 @@ def _direct(backend: str, p: Params, greedy: bool) -> dict[str, Any]:
 def _why_unscored(release: Release, p: Params) -> str:
     if nemo_trainer.fused(release, p):
         return "fused-temperature"
-    return "off-and-greedy-values" if release.trainer_filters else "before-0-6"
+    return "off-and-greedy-values" if release.trainer_filters else "unscored-before-0-6"
 
 
 def _follow_without_generation(run: Run[Release], p: Params) -> None:

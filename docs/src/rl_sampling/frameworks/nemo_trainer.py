@@ -90,8 +90,7 @@ def _divisor(p: Params, key: str) -> float:
     temperature: float = p.read(key, float)
     if temperature == 0:
         who = "teacher" if key.startswith(TEACHER) else "trainer"
-        behaviour = "distillation-teachers" if who == "teacher" else "temperature-zero"
-        p.refuse(key, f"the {who} divides the logits by temperature={p[key]}, which yields NaN", behaviour)
+        p.refuse(key, f"the {who} divides the logits by temperature={p[key]}, which yields NaN", "temperature-zero")
     return temperature
 
 

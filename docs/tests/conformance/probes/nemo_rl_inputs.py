@@ -51,6 +51,9 @@ RUNS = {
             RECIPE | _PROCESSED,
         ),
     ],
+    "unscored-before-0-6": _runs(["vllm"], *(trainer | {"temperature": 0.8, "top_p": 0.995} for trainer in TRAINERS)),
+    "megatron-unconfigured": _runs(["megatron"], {"temperature": 0.5}),
+    "megatron-refused": _runs(["megatron"], MEGATRON),
     "temperature-zero": _runs(["vllm"], *(trainer | {"temperature": 0.0} for trainer in TRAINERS)),
     "checkpoint-defaults": _cases(
         ["vllm", "vllm-http", "dynamo"],
@@ -81,7 +84,7 @@ RUNS = {
 REQUESTS = {
     "turning-top-k-off": _cases(DIRECT, ({"top_k": top_k} for top_k in (-2, -1, 0, 1, 50, 50.0))),
     "sentinel-table": _cases(DIRECT, [{}, {"top_k": 8000}]),
-    "before-0-6": _cases(["vllm"], [{"top_k": 7999}, {"top_p": 0.99}, {"top_p": 0.989}]),
+    "filter-thresholds": _cases(["vllm"], [{"top_k": 7999}, {"top_p": 0.99}, {"top_p": 0.989}]),
     "config-keys": [
         *_cases(["vllm", "megatron"], ({"top_p": top_p} for top_p in (None, 0.0, 1, 1.5))),
         *_cases(["megatron"], ({key: value} for key in NEUTRAL for value in (None, "1", 2.5, "None"))),
