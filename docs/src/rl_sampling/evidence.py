@@ -21,7 +21,7 @@ class System(NamedTuple):
 
 
 class Source(NamedTuple):
-    """One table of a file in `sources`. A page cites `[nemo-rl.vllm]` as `[run][nemo-rl.vllm]`."""
+    """One table of a file in `sources`. A page cites `[nemo-rl.vllm]` as `[^nemo-rl.vllm]`."""
 
     system: str
     behaviour: str
@@ -29,8 +29,6 @@ class Source(NamedTuple):
     evidence: str
     path: str
     line: int = 0
-    #: The definition that is compared when NEMO_RL_SRC is at another commit.
-    symbol: str = ""
     #: These three replace the system's own, for a source at another version.
     version: str = ""
     ref: str = ""
@@ -59,6 +57,7 @@ def sources() -> dict[str, Source]:
     return {f"{system}.{key}": Source(system, **row) for system, rows in tables for key, row in rows.items()}
 
 
+@cache
 def only_read(system: str, behaviour: str = "") -> bool:
     """Whether a system, or its part in one behaviour, was read in its source and never run."""
     own = [source for source in sources().values() if source.system == system]

@@ -5,10 +5,10 @@ An open end takes in a release that is added later, so a release that changes no
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar, overload
 
 T = TypeVar("T")
 
@@ -24,8 +24,19 @@ class Feature(Generic[T]):
     #: Its value, by span. The first span that holds a release counts.
     values: Mapping[str, T]
 
-    def __get__(self, release: "Release", table: "type[Release]") -> T:
-        return next(value for spans, value in self.values.items() if release.like in table.within(spans))
+    _by_version: dict[str, T] = field(default_factory=dict, init=False, repr=False)
+
+    @overload
+    def __get__(self, release: None, table: "type[Release]") -> Self: ...
+    @overload
+    def __get__(self, release: "Release", table: "type[Release]") -> T: ...
+    def __get__(self, release: "Release | None", table: "type[Release]") -> Self | T:
+        if release is None:
+            return self
+        if release.like not in self._by_version:
+            holding = (value for spans, value in self.values.items() if release.like in table.within(spans))
+            self._by_version[release.like] = next(holding)
+        return self._by_version[release.like]
 
 
 def has(span: str, source: str, about: str) -> Feature[bool]:
