@@ -14,8 +14,14 @@ from sphinx.util.typing import ExtensionMetadata
 
 #: The page whose `text` blocks hold error texts, one a line.
 ERRORS = "guides/troubleshooting"
-#: A page's weight, where it is not 1. These pages name most things and explain few.
-WEIGHTS = {"index": 0.4, "changelog": 0.4, "contributing": 0.5, "reference/evidence": 0.3, "reference/api": 0.6}
+#: A page's weight in a search for words, where it is not 1. The light ones name most things and explain few.
+WEIGHTS = {
+    "design-docs/sampling-params": 1.2,
+    ERRORS: 1.3,
+    **dict.fromkeys(["index", "changelog", "contributing", "reference/evidence", "reference/release-changes"], 0.4),
+}
+#: The entry for an error is found by the error's text, and makes way for the explanations in a search for words.
+ERROR_WEIGHT = 0.7
 _FIGURES = nodes.table | nodes.literal_block
 
 
@@ -24,14 +30,17 @@ def _sections(page: str, doctree: nodes.document) -> Iterator[dict[str, Any]]:
     for section in sections:
         title, *body = section.children
         blocks = [node for node in body if isinstance(node, nodes.literal_block) and node.get("language") == "text"]
+        errors = [line for block in blocks for line in block.astext().splitlines()] if page == ERRORS else []
+        if all(isinstance(node, nodes.section) for node in body):
+            continue  # a heading that only groups others
         yield {
             "address": f"{page}.html" + ("" if section is sections[0] else f"#{section['ids'][0]}"),
             "page": sections[0][0].astext(),
             "title": title.astext(),
             "prose": _text([node for node in body if not isinstance(node, _FIGURES)]),
             "figures": _text([node for node in body if isinstance(node, _FIGURES)]),
-            "errors": [line for block in blocks for line in block.astext().splitlines()] if page == ERRORS else [],
-            "weight": WEIGHTS.get(page, 1),
+            "errors": errors,
+            "weight": ERROR_WEIGHT if errors else WEIGHTS.get(page, 1),
         }
 
 

@@ -1,6 +1,7 @@
 """Show a citation as a small number, and its source in full right under the paragraph, list or table."""
 
 import re
+from itertools import takewhile
 
 from docutils import nodes
 from sphinx.application import Sphinx
@@ -46,9 +47,13 @@ def _block_of(node: nodes.Element) -> nodes.Element:
     """What the notes follow: the outermost block, or the code that it introduces."""
     while not isinstance(node.parent, nodes.section | nodes.Admonition | nodes.container):
         node = node.parent
-    while isinstance(code := node.next_node(descend=False, siblings=True), nodes.literal_block):
-        node = code
-    return node
+    following = takewhile(_is_code, node.parent.children[node.parent.index(node) + 1 :])
+    return [node, *(code for code in following if isinstance(code, nodes.literal_block))][-1]
+
+
+def _is_code(node: nodes.Node) -> bool:
+    """Code, or the comment before it that holds its claim."""
+    return isinstance(node, nodes.literal_block) or (isinstance(node, nodes.raw) and node.astext().startswith("<!--"))
 
 
 def _note(number: int, label: str) -> nodes.inline:

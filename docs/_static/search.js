@@ -3,10 +3,11 @@
   const MOST_RESULTS = 20;
   const SNIPPET = 220; // characters
 
-  // Pasted errors. A log adds prefixes and has other numbers, so texts are compared by their pairs of adjacent words.
+  // Pasted errors. A log adds prefixes and has other numbers and keys, so texts are compared by pairs of adjacent words.
 
   const pairs = (tokens) => new Set(tokens.slice(1).map((token, index) => `${tokens[index]} ${token}`));
-  const wordPairs = (text) => pairs(text.toLowerCase().match(/\b[a-z_]\w*/g) ?? []);
+  const withoutKeys = (text) => text.replace(/'\w+\.[\w.]+'|--[\w-]+/g, "");
+  const wordPairs = (text) => pairs(withoutKeys(text).toLowerCase().match(/\b[a-z_]\w*/g) ?? []);
   const literalPairs = (text) => pairs(text.toLowerCase().match(/\w+|\S/g) ?? []);
   const shared = (one, other) => [...one].filter((pair) => other.has(pair)).length;
 
@@ -31,6 +32,8 @@
 
   // Words, ranked by BM25.
 
+  const FILLERS = new Set("a an and are can do does how i in is it my of on the to what when which why with".split(" "));
+  const SYNONYMS = new Map([["disable", "off"], ["tensorrt", "trt"]]);
   const stem = (word) => word.replace(/ies$/, "y").replace(/(?<=\w{3})(ing|ed|es|e|(?<!s)s)$/, "");
   const words = (text) => text.toLowerCase().replace(/\b(top|min)[- ]?([kp])\b/g, "$1_$2").match(/\w+/g) ?? [];
   // `val_top_p` is also found by `val` and by `top_p`.
@@ -42,7 +45,9 @@
     const [title, prose] = [terms(section.title), terms(section.prose)];
     const once = new Set(terms(`${section.figures} ${section.page}`)); // a table repeats its words
     for (const term of [...title, ...prose, ...once]) counts.set(term, (counts.get(term) ?? 0) + 1);
-    return { section, counts, title, length: prose.length + once.size };
+    // The heading "Presence penalty" is also found by `presence_penalty`.
+    const joined = [...pairs(words(section.title))].map((pair) => stem(pair.replace(" ", "_")));
+    return { section, counts, title: [...title, ...joined], length: prose.length + once.size };
   }
 
   function byWords(query) {
@@ -56,7 +61,8 @@
       return longer.length ? longer : terms(word).filter((term) => known.includes(term));
     };
     const rarity = (term) => Math.log(1 + index.length / index.filter(({ counts }) => counts.has(term)).length);
-    const asked = [...new Set(words(query).flatMap(spelt))].map((term) => ({ term, rarity: rarity(term) }));
+    const meant = words(query).flatMap((word) => (FILLERS.has(word) ? [] : [word, SYNONYMS.get(word) ?? word]));
+    const asked = [...new Set(meant.flatMap(spelt))].map((term) => ({ term, rarity: rarity(term) }));
     asked.sort((one, other) => other.rarity - one.rarity);
 
     return best(
@@ -106,7 +112,12 @@
   const firsts = hits.filter((hit, index) => hits.findIndex(({ section }) => section === hit.section) === index);
   document.getElementById("search-results").append(...firsts.slice(0, MOST_RESULTS).map(item));
   document.getElementById("search-help").hidden = hits.length > 0;
-  document.getElementById("search-status").textContent = errors.length
-    ? "Search finished. The first result quotes this error."
-    : `Search finished. ${hits.length ? "The best matches come first." : "No section has any of these words."}`;
+  document.getElementById("search-status").textContent = `Search finished. ${outcome()}`;
+
+  function outcome() {
+    if (errors.length) return "The first result quotes this error.";
+    if (!hits.length) return "Nothing was found.";
+    const looksLikeError = /\w(Error|Exception):/.test(query);
+    return looksLikeError ? "No entry quotes this error, but these sections share words with it." : "The best matches come first.";
+  }
 })();

@@ -39,8 +39,8 @@ def small_site(folder):
         (folder / "docs" / name).mkdir(parents=True)
     for name in ("conftest.py", "pyproject.toml", "docs/conf.py"):
         shutil.copy(ROOT / name, folder / name)
-    for name in ("docs/_ext", "docs/_static", "docs/_templates"):
-        shutil.copytree(ROOT / name, folder / name)
+    for name in ("docs/_ext", "docs/_static", "docs/_templates", "docs/tests/conformance"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("recordings", "probes"))
     (folder / "README.md").write_text(cell(">>> 1 + 1\n2", "pycon"))
     (folder / "docs/index.md").write_text("# Index\n\n```{toctree}\n:glob:\n*/*\n```\n")
     (folder / "docs/design-docs/page.md").write_text("# Page\n\n## Section\n")

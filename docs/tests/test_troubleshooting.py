@@ -42,6 +42,7 @@ ONLY_READ = [
     "valid tokens have -inf in",
     "is out of vocabulary",
     "assert request.",
+    "invalid int value",
     "ActorConfig.__init__()",
     "requires sampler log-prob",
     "needs the candidate set of",

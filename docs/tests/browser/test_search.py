@@ -51,11 +51,13 @@ def test_every_recorded_refusal_and_quoted_text_finds_its_entry_first(search):
         ),
         ("[WARNING] 17/90112 valid tokens have -inf in prev_logprobs (policy top-k/top-p", "the-inf-logprob-warning"),
         ("require top_k >= 0", "on-trt-llm-or-transformers"),
-        ("not supported in NeMo-Gym path", None),
+        ("hydra.errors.ConfigCompositionException: Could not override 'a.b'. To append", "a-key-or-its-override-is-refused"),
+        ("TypeError: GRPOConfig.__init__() got an unexpected keyword argument 'min_p'", "a-key-that-the-config-lacks"),
+        ("TypeError: RolloutConfig.__init__() got an unexpected keyword argument 'do_sample'", "verl-has-no-such-field"),
     ],
 )
 def test_other_numbers_and_pieces_of_an_error(search, query, entry):
-    assert search(query)[0].startswith(f"{HELP}#{entry or ''}")
+    assert search(query)[0] == f"{HELP}#{entry}"
 
 
 def test_a_result_opens_at_its_entry(visit):
@@ -75,6 +77,15 @@ def test_words_find_their_sections(search):
         "verl repetition_penalty": "design-docs/verl.html",
         "identical completions": f"{HELP}#completions-in-a-group-are-identical",
         "TensorRT": "reference/glossary.html#engine",
+        "mode": "design-docs/importance-sampling.html#which-mode",
+        "presence_penalty": "design-docs/engines.html#presence-penalty",
+        "grad_norm": f"{HELP}#the-gradient-vanishes",
+        "frac_reward_zero_std": f"{HELP}#the-gradient-vanishes",
+        "sampling/sampling_logp_difference/mean": "guides/diagnose-a-run.html#metrics",
+        "train/js_divergence_error": "guides/diagnose-a-run.html#metrics",
+        "training/rollout_probs_diff_mean": f"{HELP}#the-importance-ratio-is-not-1-at-step-0",
+        "negative KL": "guides/diagnose-a-run.html#negative-kl",
+        "RLOO": "design-docs/trl.html#rloo",
     }
     missed = [query for query, answer in answers.items() if not any(f.startswith(answer) for f in search(query)[:3])]
     assert missed == []
