@@ -244,6 +244,7 @@ def test_a_launched_file_with_its_own_parser_is_not_given_trls_flags(check, writ
     [
         (["--use_vllm", "--top_p=0.9", "--top-k", "50"], "ok"),
         (["--use_vllm", "recipe.yaml"], "fails"),
+        (["--use_vllm", "--temp", "0.7"], "ok"),
         (["--use_vllm", "--output_dir", ".", "recipe.yaml"], "fails"),
         (["recipe.yaml", "--use_vllm", "--top_k", "-1", "--deepspeed", "zero3.json", "--report_to", "a", "b"], "fails"),
         (["--config", "recipe.yaml", "--use_vllm", "--top_p", "1.0"], "ok"),
@@ -305,6 +306,19 @@ def test_a_folder_takes_launches_and_passes_over_the_rest(check, write):
     result = check("repo")
     assert [each["file"] for each in result.configs] == ["repo/run.sh", "repo/saved.json", "repo/train.py"]
     assert result.errors == "rl-sampling: left out the linked folder repo/linked; name it to check it\n"
+
+
+def test_a_config_is_told_by_its_parent(check, write):
+    write("mybase.yaml", {"actor_rollout_ref": {"rollout": {"name": "vllm", "top_p": 0.9}}})
+    assert check(write("exp.yaml", "defaults: [mybase, _self_]\ntrainer: {nnodes: 1}")).verdict == "mismatch"
+    assert check(write("app.yaml", "defaults: [absent, _self_]\nport: 1")).verdict == "skipped"
+
+
+def test_a_folder_reads_past_a_guard_where_the_script_has_settings(check, write):
+    write("repo/run.sh", f': "${{MODEL_OF_RUN:?}}"\n{VERL} {A}.top_p=0.9')
+    write("repo/huge.sh", "# verl\n" * 200_000)
+    result = check("repo", *ON_VERL)
+    assert (result.code, result.verdict) == (1, "mismatch")
 
 
 def test_a_folder_with_nothing_to_check_is_an_error(check, write):

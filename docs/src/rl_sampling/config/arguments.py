@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from rl_sampling.config.document import COMMAND_LINE, Leaf, Unknown
 from rl_sampling.config.overrides import Override
 from rl_sampling.config.shell.words import HOLE, Gap, Place, Word
+from rl_sampling.frameworks.trl_trainers import GRPO, fields
 from rl_sampling.parameters import PARAMETERS
 
 #: Flags that only TRL's online trainers have.
@@ -46,7 +47,7 @@ def parse(words: Sequence[Word]) -> Arguments:
             name, values = flag[1].replace("-", "_"), [] if flag[2] is None else [word._replace(text=flag[2])]
             if not values and name not in _SWITCHES and rest and not _NO_VALUE.match(rest[-1].text):
                 values.append(rest.pop())
-            found.flags.append(_flag(name, word, values[0] if values else None))
+            found.flags.append(_flag(_in_full(name), word, values[0] if values else None))
         elif override := Override.parse(word.text):
             found.overrides.append(_placed(override, word.place, word.gap))
         elif word.gap and (HOLE in word.text and re.match(rf"[-+~\w.]*{HOLE}", word.text)):
@@ -54,6 +55,14 @@ def parse(words: Sequence[Word]) -> Arguments:
         elif word.text and not word.gap:
             found.others.append(word)
     return found
+
+
+def _in_full(name: str) -> str:
+    """argparse takes the start of a flag's name, if it fits no other: `--temp` is `--temperature`."""
+    if len(name) < 4 or not any(full.startswith(name) and full != name for full in PARAMETERS):
+        return name
+    fitting = [full for full in fields(GRPO) if full.startswith(name)]
+    return fitting[0] if len(fitting) == 1 else name
 
 
 def _flag(name: str, flag: Word, value: Word | None) -> Override:

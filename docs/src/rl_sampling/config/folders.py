@@ -33,7 +33,7 @@ def kind_of(path: Path) -> Kind:
     """By the suffix, or else by a first line that starts with `#!`."""
     if path.suffix.lower() in KINDS:
         return KINDS[path.suffix.lower()]
-    first = re.match(rb"(\xef\xbb\xbf)?#![^\r\n]*", _start(path))
+    first = re.match(rb"(\xef\xbb\xbf)?#![^\r\n]*", start_of(path))
     return "yaml" if not first else "python" if re.search(rb"python|uv run", first[0]) else "shell"
 
 
@@ -52,12 +52,12 @@ def _may_matter(path: Path) -> bool:
     kind = KINDS[path.suffix]
     if kind == "yaml":
         return path.is_file() or not path.exists()
-    data = _start(path)
+    data = start_of(path)
     return any(word in data for word in _WORDS[kind])
 
 
-def _start(path: Path) -> bytes:
-    """Nothing for a pipe, which can be read only once."""
+def start_of(path: Path) -> bytes:
+    """As much of a file as may be read. Nothing for a pipe, which can be read only once."""
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:

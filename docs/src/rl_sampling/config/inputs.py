@@ -1,6 +1,7 @@
 """From the command's arguments to launches: which files, and which framework."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -81,7 +82,7 @@ def launch_of(files: Files, path: Path | None, overrides: Sequence[Override], as
     own = files.mapping(path) if path else {}
     is_saved = wandb.is_saved(own)
     own = wandb.unwrapped(own) if is_saved else own
-    shown = framework_of(own, overrides)
+    shown = framework_of(own, overrides) or (_framework_of_parents(files, path) if path and "defaults" in own else "")
     if asked and shown and shown != asked:
         raise Unreadable(path or "--target", f"this is a {shown} config, but --target names {asked}")
     framework = asked or shown
@@ -106,6 +107,15 @@ def launch_of(files: Files, path: Path | None, overrides: Sequence[Override], as
 def framework_of(own: Tree, overrides: Sequence[Override]) -> str:
     by_overrides = "verl" if any(override.name.startswith("actor_rollout_ref") for override in overrides) else ""
     return next((name for name, reader in READERS.items() if reader.recognises(own)), by_overrides)
+
+
+def _framework_of_parents(files: Files, path: Path) -> str:
+    """For a file with Hydra's `defaults` list and no telling key of its own. Many other programs use Hydra too."""
+    with suppress(Unreadable):
+        tree, lineage, _ = hydra_defaults.compose(files, path, (), verl.OWN_CONFIGS)
+        shown = (framework_of(each, ()) for each in (tree, *map(files.mapping, lineage)))
+        return next(filter(None, shown), "")
+    return ""
 
 
 def hydra_config(name: str | None, folder: Path | None) -> Path | None:

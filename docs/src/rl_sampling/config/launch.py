@@ -33,7 +33,5 @@ class Launch:
     #: The launch's working directory.
     folder: Path = Path()
     form: Form = "overrides"
-    #: Whether its script gives up before it, for want of an argument or a variable.
-    needs_input: bool = False
     #: What reading it assumed, in sentences.
     notes: tuple[str, ...] = ()

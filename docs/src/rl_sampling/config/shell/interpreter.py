@@ -60,8 +60,11 @@ class _Function(NamedTuple):
     earlier: "_Function | None"
 
 
-def commands(script: Path, arguments: Sequence[Text], environment: Mapping[str, str]) -> list[Command]:
-    shell = _Shell(script, environment)
+def commands(
+    script: Path, arguments: Sequence[Text], environment: Mapping[str, str], persist: bool = True
+) -> list[Command]:
+    """With `persist`, reading goes on where the script gives up."""
+    shell = _Shell(script, State(str(script), environment, persist))
     try:
         shell.start(script, [(argument,) for argument in arguments])
     except RecursionError:
@@ -70,9 +73,8 @@ def commands(script: Path, arguments: Sequence[Text], environment: Mapping[str, 
 
 
 class _Shell(Statements):
-    def __init__(self, script: Path, environment: Mapping[str, str]) -> None:
-        self.script = script
-        self.state = State(str(script), environment)
+    def __init__(self, script: Path, state: State) -> None:
+        self.script, self.state = script, state
         self.words = Expander(Source(()), self.state, self._output)
         self.commands: list[Command] = []
         self._line: int | None = None

@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from rl_sampling.config import arguments
-from rl_sampling.config.document import COMMAND_LINE, Leaf, Unknown, read_bytes
+from rl_sampling.config.document import COMMAND_LINE, Leaf, Unknown
+from rl_sampling.config.folders import start_of
 from rl_sampling.config.inheritance import Files
 from rl_sampling.config.inputs import Given
 from rl_sampling.config.launch import Launch
@@ -24,21 +25,21 @@ _SIGNS = {
     "nemo-rl": rb"policy\.generation\.[\w.]{1,99}=|examples/(nemo_gym/)?run_grpo\w*\.py +[-\\]",
     "trl": rb"--num_generations|\btrl +(grpo|rloo)",
 }
+_OWN_SETTINGS = re.compile(rf"\b({'|'.join(TELLING)}|actor_rollout_ref|generation\.backend|trl|use_vllm)\b".encode())
 _NOT_FOLLOWED = Unknown("part of a launch that the script does not reach, or builds in a way that is not followed")
 
 
 def launches(files: Files, script: Path, given: Given, named: bool) -> list[Launch]:
+    """In a folder, a launcher with no setting of its own is read only as far as it runs without its caller's input."""
+    is_launcher = not named and not _OWN_SETTINGS.search(start_of(script))
+    words = [Text(word.text, word.place) for word in arguments.typed(given.words)]
     try:
-        called = commands(script, [Text(word.text, word.place) for word in arguments.typed(given.words)], os.environ)
-        found = list(_distinct(files, script, called, given))
+        found = list(_distinct(files, script, commands(script, words, os.environ, persist=not is_launcher), given))
     except Unreadable:
         if named or _unfollowed(script):
             raise
         return []
-    if not found:
-        needs_input = any(command.refusal for command in called)
-        found = [replace(launch, needs_input=needs_input) for launch in _unfollowed(script)]
-    return [_settled(launch, given) for launch in found if named or not _is_template(script, launch)]
+    return [_settled(launch, given) for launch in found or ([] if is_launcher else _unfollowed(script))]
 
 
 def _distinct(files: Files, script: Path, called: list[Command], given: Given) -> Iterator[Launch]:
@@ -75,17 +76,11 @@ def _cut_off(command: Command) -> Iterator[str]:
 
 def _unfollowed(script: Path) -> list[Launch]:
     """The launch that a script shows outside its comments and messages, with nothing known of it."""
-    for number, line in enumerate(read_bytes(script).splitlines(), 1):
+    for number, line in enumerate(start_of(script).splitlines(), 1):
         for framework, sign in _SIGNS.items():
             if re.search(sign, line) and not re.match(rb"\s*(#|echo )", line):
                 return [Launch(framework, str(script), number, unknown=(Leaf(_NOT_FOLLOWED, str(script), number),))]
     return []
-
-
-def _is_template(script: Path, launch: Launch) -> bool:
-    """A launch that is handed its config by whoever calls the script, and has no sampling of its own."""
-    lacks_config = launch.needs_input and launch.unknown and not launch.base
-    return bool(lacks_config) and not re.search(rf"\b({'|'.join(TELLING)})\b".encode(), read_bytes(script))
 
 
 def _settled(launch: Launch, given: Given) -> Launch:

@@ -68,7 +68,6 @@ class _Program:
             unknown=tuple(self.arguments.unknown),
             entry=self.entry.text.replace(HOLE, "..."),
             folder=Path(command.folder or ""),
-            needs_input=bool(command.refusal),
         )
 
     def launches(self) -> list[Launch]:

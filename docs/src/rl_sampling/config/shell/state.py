@@ -30,8 +30,8 @@ Status = bool | None
 
 
 class State:
-    def __init__(self, script: str, environment: Mapping[str, str]) -> None:
-        self._script, self._environment, self._steps = script, environment, 0
+    def __init__(self, script: str, environment: Mapping[str, str], persist: bool) -> None:
+        self._script, self._environment, self._persist, self._steps = script, environment, persist, 0
         self.variables: Variables = dict.fromkeys(_OWN, ()) | {"PWD": (Text(os.getcwd(), OUTSIDE),)}
         #: The names that a child process sees. "*" stands for `set -a`.
         self.exported = set(environment)
@@ -39,7 +39,7 @@ class State:
         self.reached = True
         #: The undecided branch that is being followed.
         self.doubt: Gap | None = None
-        #: Where the script, called as it was, gives up. Mostly that is a demand for a path, so reading goes on.
+        #: Where the script, called as it was, gives up. Mostly that is a demand for a path, so reading may go on.
         self.refusal: Place | None = None
         #: Each `return`, `break` and `continue` that has yet to arrive, with the variables that it left with.
         self.jumps: list[tuple[str, Variables, Gap | None]] = []
@@ -90,7 +90,8 @@ class State:
     def refuse(self, place: Place) -> bool:
         """Note that the script gives up here, if that is certain."""
         is_certain = not self.doubt and not self.jumps
-        self.refusal = self.refusal or (place if is_certain else None)
+        if is_certain:
+            self.refusal, self.reached = self.refusal or place, self._persist
         return is_certain
 
     def jump(self, kind: str) -> None:
