@@ -295,7 +295,7 @@ def test_a_folder_takes_launches_and_passes_over_the_rest(check, write):
     write("repo/saved.json", {"actor_rollout_ref": {"rollout": {"name": "vllm"}}})
     write("repo/install.sh", "pip install verl; if broken")
     write("repo/eval.sh", "python grpo_eval/score.py --temperature 0.6 --top_p 0.95")
-    write("repo/template.sh", ': "${CONFIG_OF_RUN:?}"; uv run examples/run_grpo.py --config $CONFIG_OF_RUN')
+    write("repo/template.sh", ': "${CONFIG_OF_RUN:?}"; COMMAND="uv run run_grpo.py grpo.seed=1" sbatch ray.sub')
     write("repo/generate.sh", "python generate.py --num-generations 4 --top-p 0.95")
     write("repo/trainer.py", IMPORT + "args = args or GRPOConfig(f'{name}-GRPO')")
     write("repo/parser.py", IMPORT + "TrlParser((GRPOConfig,))")

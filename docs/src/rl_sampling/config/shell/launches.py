@@ -25,13 +25,14 @@ _SIGNS = {
     "nemo-rl": rb"policy\.generation\.[\w.]{1,99}=|examples/(nemo_gym/)?run_grpo\w*\.py +[-\\]",
     "trl": rb"--num_generations|\btrl +(grpo|rloo)",
 }
-_OWN_SETTINGS = re.compile(rf"\b({'|'.join(TELLING)}|actor_rollout_ref|generation\.backend|trl|use_vllm)\b".encode())
+_OWN_SETTINGS = re.compile(rf"\b({'|'.join(TELLING)}|generation\.backend)\b".encode())
 _NOT_FOLLOWED = Unknown("part of a launch that the script does not reach, or builds in a way that is not followed")
 
 
 def launches(files: Files, script: Path, given: Given, named: bool) -> list[Launch]:
-    """In a folder, a launcher with no setting of its own is read only as far as it runs without its caller's input."""
-    is_launcher = not named and not _OWN_SETTINGS.search(start_of(script))
+    # NeMo-RL's Slurm launchers get all from their caller, so in a folder they are read only as far as they run alone.
+    text = start_of(script)
+    is_launcher = not named and b"ray.sub" in text and not _OWN_SETTINGS.search(text)
     words = [Text(word.text, word.place) for word in arguments.typed(given.words)]
     try:
         found = list(_distinct(files, script, commands(script, words, os.environ, persist=not is_launcher), given))
