@@ -114,6 +114,6 @@ def test_a_plot_that_cannot_be_written_is_refused_before_the_work(diagnose, writ
 
 def test_check_does_not_load_what_diagnose_needs():
     code = (
-        "import sys, rl_sampling.cli, rl_sampling.check.command; print({'numpy', 'msgspec', 'tqdm'} & {*sys.modules})"
+        "import sys, rl_sampling.cli, rl_sampling.check.command; print({'numpy', 'simdjson', 'tqdm'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -50,7 +50,7 @@ def test_the_metrics_follow_the_frameworks_formulas(diagnose, write, monkeypatch
         [line | {"token_loss_mask": [[bool(x) for x in line["token_loss_mask"][0]]]} for line in nemo_rl("none")],
         [line | {"token_loss_mask": [[float(x) for x in line["token_loss_mask"][0]]]} for line in nemo_rl("none")],
         [*nemo_rl("none"), *(line | {"sample_loss_mask": [0.0]} for line in nemo_rl("shifted"))],
-        [*plain("none"), {"engine_logprobs": [], "trainer_logprobs": [], "mask": None}],
+        [*plain("none"), {"engine_logprobs": [], "trainer_logprobs": [[]], "mask": None}],
     ],
     ids=[
         "bom",
@@ -98,31 +98,32 @@ def test_a_metric_that_overflows_is_null(diagnose, write):
     ("line", "cause"),
     [
         (SECRET, "not a JSON object"),
-        (f'{{"content": "{SECRET}"', "not a JSON object|ends before its JSON"),
-        (f'["{SECRET}"]', "Expected object, got array"),
+        (f'{{"content": "{SECRET}"', "not a whole JSON object"),
+        (f'["{SECRET}"]', "in a JSON object"),
         (f'{{"{SECRET}": [-1]}}', "needs the lists engine_logprobs and trainer_logprobs"),
         ('{"engine_logprobs": [-1]}', "needs the lists"),
-        (f'{{"engine_logprobs": ["{SECRET}"], "trainer_logprobs": [-1]}}', "got str in engine_logprobs[0]"),
+        (
+            f'{{"engine_logprobs": ["{SECRET}"], "trainer_logprobs": [-1]}}',
+            "engine_logprobs holds something other than numbers",
+        ),
         (
             '{"engine_logprobs": [-1, -2], "trainer_logprobs": [-1]}',
             "trainer_logprobs has 1 values, but engine_logprobs has 2",
         ),
         ('{"engine_logprobs": [-1], "trainer_logprobs": [-1], "mask": [1, 1]}', "mask has 2 values"),
         ('{"generation_logprobs": [[-1], [-2]], "prev_logprobs": [[-1], [-2]]}', "write one sample a line"),
-        ('{"engine_logprobs": [-1, [-2]], "trainer_logprobs": [-1, -2]}', "other than ordinary numbers"),
-        (
-            '{"engine_logprobs": [-1, -2], "trainer_logprobs": [-1, -2], "tokens": [1, [2]]}',
-            "other than ordinary numbers",
-        ),
+        ('{"engine_logprobs": [-1, {}], "trainer_logprobs": [-1, -2]}', "other than numbers"),
+        ('{"engine_logprobs": -1, "trainer_logprobs": -1}', "engine_logprobs is not a list"),
+        ('{"generation_logprobs": [[-1]], "prev_logprobs": [[-1]], "input_lengths": ["1"]}', "is not a number"),
         ('{"engine_logprobs": [0.9], "trainer_logprobs": [0.8]}', "not probabilities"),
-        ('{"x": ' + "[" * 100_000, "not a JSON object|ends before its JSON"),
+        ('{"x": ' + "[" * 100_000, "not a whole JSON object"),
     ],
     ids=lambda value: value[:40],
 )
 def test_bad_input_gets_the_file_the_line_and_the_cause(diagnose, write, line, cause):
     result = diagnose(write(f"{GOOD}{line}\n{GOOD}"))
     assert result.code == 2 and result.errors.startswith("rl-sampling: dump.jsonl:2: ")
-    assert any(each in result.errors for each in cause.split("|"))
+    assert cause in result.errors
     assert result.data == {"dumps": [], "errors": [result.errors.removeprefix("rl-sampling: ").strip()]}
     assert SECRET not in result.errors
 

@@ -1,7 +1,7 @@
 """Lines joined into arrays, and the sampled tokens picked out of them. Short lines then cost no more than long ones."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise, repeat
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,10 +21,10 @@ class Batch:
     def __init__(self, lines: list[Line]) -> None:
         self.lines = lines
         self._starts = np.cumsum([0, *(len(line.engine) for line in lines)])
-        engine = self._joined(line.engine for line in lines)
-        trainer = self._joined(line.trainer for line in lines)
-        self._ids = self._joined(line.ids or range(len(line.engine)) for line in lines)
-        sampled = self._joined(line.mask or repeat(1, len(line.engine)) for line in lines) != 0
+        engine = np.concatenate([line.engine for line in lines])
+        trainer = np.concatenate([line.trainer for line in lines])
+        masks = (np.ones(len(line.engine)) if line.mask is None else line.mask for line in lines)
+        sampled = np.concatenate(list(masks)) != 0
         #: Whether a line has its prompt and no mask.
         self.guessed = any(map(_unmasked, lines))
         if self.guessed:
@@ -42,15 +42,14 @@ class Batch:
 
     def tokens(self, index: int, response: slice) -> Tokens:
         """One line's tokens. Finding the repeated ones takes a sort, so this is done only for lines that are kept."""
-        ids = self._ids[self._starts[index] : self._starts[index + 1]]
-        repeated = np.ones(len(ids), bool)
-        repeated[np.unique(ids, return_index=True)[1]] = False
+        line = self.lines[index]
+        repeated = np.zeros(len(line.engine), bool)
+        if line.ids is not None:
+            _, firsts, which = np.unique(line.ids, return_index=True, return_inverse=True)
+            repeated = firsts[which] < np.arange(len(which))
         columns = self._positions[response] - self._starts[index]
         engine, trainer = np.minimum(self.engine[response], 0), np.minimum(self.trainer[response], 0)
-        return Tokens(engine, trainer, self.lines[index].number * LINE_PLACES + columns, repeated[columns])
-
-    def _joined(self, lists: Iterable[Iterable[float | None]]) -> Floats:
-        return np.fromiter(chain.from_iterable(lists), np.float64, self._starts[-1])
+        return Tokens(engine, trainer, line.number * LINE_PLACES + columns, repeated[columns])
 
     def _given(self, engine: Floats, trainer: Floats) -> Flags:
         """The prompts and the environment's turns in lines with no mask.
@@ -71,11 +70,7 @@ class Batch:
 
 def batches(lines: Lines) -> Iterator[Batch]:
     for group in _groups(lines):
-        try:
-            batch = Batch(group)
-        except (ValueError, OverflowError):
-            number = next(line.number for line in group if not _flat(line))
-            raise Unreadable(lines.file, "a list holds something other than ordinary numbers", number) from None
+        batch = Batch(group)
         if (positive := np.maximum(batch.engine, batch.trainer) > HIGHEST).any():
             number = next(group[index].number for index, part in batch.responses() if positive[part].any())
             raise Unreadable(lines.file, "a logprob is above 0; write logprobs, not probabilities or losses", number)
@@ -100,8 +95,3 @@ def _unmasked(line: Line) -> bool:
 
 def _logprobs(values: Floats) -> Floats:
     return np.where(values <= -HUGE, -np.inf, np.where(values >= HUGE, np.nan, values))
-
-
-def _flat(line: Line) -> bool:
-    values = chain(line.engine, line.trainer, line.mask or (), line.ids or ())
-    return not any(isinstance(value, list) or abs(value or 0) > HUGE for value in values)

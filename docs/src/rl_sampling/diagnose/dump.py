@@ -73,7 +73,7 @@ class _Tally:
         self.fallen += int(np.count_nonzero(fallen))
         self.guessed |= batch.guessed
         self.nemo_rl |= any(line.nemo_rl for line in batch.lines)
-        self.has_ids |= any(line.ids for line in batch.lines)
+        self.has_ids |= any(line.ids is not None for line in batch.lines)
 
 
 def _sound(tally: _Tally, selected: Tokens) -> Finding:
