@@ -97,7 +97,7 @@ def test_a_metric_that_overflows_is_null(diagnose, write):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        (SECRET, "not a JSON object"),
+        (SECRET, "not one JSON object"),
         (f'{{"content": "{SECRET}"', "not a whole JSON object"),
         (f'["{SECRET}"]', "in a JSON object"),
         (f'{{"{SECRET}": [-1]}}', "needs the lists engine_logprobs and trainer_logprobs"),
@@ -130,8 +130,8 @@ def test_bad_input_gets_the_file_the_line_and_the_cause(diagnose, write, line, c
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [("", "no samples"), (TEXT.encode("utf-16"), "in UTF-8"), ("a,b", "JSON")],
-    ids=["empty", "utf-16", "csv"],
+    [("", "no samples"), (TEXT.encode("utf-16"), "in UTF-8"), ("a,b", "JSON"), (TEXT.replace("\n", "\r"), "JSON")],
+    ids=["empty", "utf-16", "csv", "cr"],
 )
 def test_a_file_of_another_kind(diagnose, write, content, cause):
     result = diagnose(write(content))

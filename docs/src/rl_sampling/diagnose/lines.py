@@ -64,9 +64,9 @@ class Lines:
             except _NotASample as error:
                 raise Unreadable(self.file, str(error), number) from None
             except _NotJson:
-                finished = text.endswith(b"\n") and text.rstrip().endswith(b"}")
+                finished = text.endswith(b"}\n") or b"}\r" in text
                 if finished or not text.startswith(b"{"):
-                    raise Unreadable(self.file, "the line is not a JSON object in UTF-8", number) from None
+                    raise Unreadable(self.file, "the line is not one JSON object in UTF-8", number) from None
                 self.cut_short = number
 
     def _texts(self) -> Iterator[tuple[int, bytes]]:
