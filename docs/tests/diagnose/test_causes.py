@@ -145,6 +145,17 @@ def test_logprobs_that_were_rounded_for_printing(diagnose, write, name):
     assert diagnose(write(lines)).causes == REAL[name]
 
 
+@pytest.mark.parametrize("ids", [True, False])
+@pytest.mark.parametrize(("bias", "spread", "highest"), [(0, 0.02, 0), (0, 0.05, np.inf), (-0.002, 0, 0)])
+def test_an_error_of_one_size_in_every_logprob_is_numerics(diagnose, write, bias, spread, highest, ids):
+    draw, lines = np.random.default_rng(0), engine_alone(tokens=20_000)
+    for line in lines:
+        errors = draw.normal(bias, spread, len(line["tokens"]))
+        line["trainer_logprobs"] = np.minimum(line["engine_logprobs"] + errors, highest).tolist()
+        line["tokens"] = line["tokens"] if ids else None
+    assert diagnose(write(lines)).causes == ["numerics"]
+
+
 def test_a_few_wild_tokens_decide_nothing(diagnose, write):
     lines = plain("none")
     for line in lines[:4]:

@@ -11,8 +11,8 @@ from rl_sampling.errors import Unreadable
 
 #: Positions in a batch.
 SIZE = 50_000
-#: Rounding can lift a logprob a little above 0.
-HIGHEST = 0.01
+#: Noise can lift a logprob a little above 0. Probabilities and losses go higher than this.
+HIGHEST = 0.5
 
 
 class Batch:

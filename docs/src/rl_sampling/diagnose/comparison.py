@@ -9,8 +9,10 @@ from rl_sampling.diagnose.signs import LEAST_MASS, LEAST_TEMPERATURE_STEP, Odds,
 from rl_sampling.diagnose.tokens import Tokens
 
 #: A dump is sound only if it rules out what temperature 0.9 and top-p 0.9 would do: a stretch of the log-odds, a lost
-#: mass, and where both sides cut, a lead on likely tokens.
+#: mass, and a lead on likely tokens.
 RULED_OUT_STRETCH, RULED_OUT_MASS, RULED_OUT_LEAD = 0.1, 0.05, 0.02
+#: The noise of a gap of 0.15. A repetition penalty of 1.05 moves logits by about 1, and leaves twice that gap.
+PENALTY_NOISE = 0.15**2 / 2
 
 
 class Comparison:
@@ -43,10 +45,10 @@ class Comparison:
         stretch = self.odds.stretch
         if self.both_jump:
             one_temperature = self.engine.lead_on_likely.within(RULED_OUT_LEAD + self.engine.noise)
-        elif not self.has_ids and stretch.size().exceeds(LEAST_TEMPERATURE_STEP):
+        elif not self.has_ids and stretch.size().exceeds(LEAST_TEMPERATURE_STEP) and self.engine.noise > PENALTY_NOISE:
             return "One side is surer, too unevenly for a temperature. With token ids, a penalty could be tested."
         else:
-            one_temperature = stretch.within(RULED_OUT_STRETCH)
+            one_temperature = stretch.within(RULED_OUT_STRETCH) or self.engine.lead_in_doubt.within(RULED_OUT_LEAD)
         if not one_temperature:
             return "These tokens neither show a difference in temperature nor rule one out."
         if max(self.engine.lost_mass.high, self.trainer.lost_mass.high) > RULED_OUT_MASS + self.engine.noise:
@@ -61,6 +63,9 @@ class Comparison:
         share = 2 / 3 if self.has_ids and not self.odds.penalty else 4 / 5
         witnesses = [self.odds, Odds(self.tokens[~self.tokens.repeated])] if self.odds.penalty else [self.odds]
         if not all(odds.stretched(stretch.value, share) for odds in witnesses):
+            return None
+        # A fixed error in the logprobs, however small, is a large one in the log-odds of the surest tokens.
+        if sharper.lead_in_doubt.value < LEAST_TEMPERATURE_STEP / 4:
             return None
         # Top-p stretches the log-odds too, even where it too seldom leaves one token to show a jump.
         if sharper.jumps or not (sharper.glides or sharper.lost_mass.value < LEAST_MASS or sharper.favours_likely(0)):

@@ -44,7 +44,11 @@ class Side:
         Uncut logprobs reach 0 too, where float32 runs out, but they pass through every value on the way.
         """
         likely = int(np.count_nonzero(self._own > EVEN_ODDS)) - self.zeros
-        return 10 * self._nearly_zeros < min(self.zeros, likely)
+        if 10 * self._nearly_zeros >= min(self.zeros, likely):
+            return False
+        # A cut gives 0 to all of the surest tokens. Noise that was clipped at 0 gives it to half of them.
+        surest = self._own[self._other >= np.sort(self._other)[-1 - self.zeros // 2]]
+        return bool(np.count_nonzero(surest == 0) > 3 / 4 * min(len(surest), self.zeros))
 
     @property
     def glides(self) -> bool:
@@ -79,6 +83,11 @@ class Side:
     @cached_property
     def lead_on_likely(self) -> Estimate:
         return mean(self._gap[self._level > EVEN_ODDS])
+
+    @cached_property
+    def lead_in_doubt(self) -> Estimate:
+        """The lead on tokens of probability 0.5 to 0.9, where a quarter or more of a temperature's step shows."""
+        return mean(self._gap[(self._level > EVEN_ODDS) & (self._level < np.log(0.9))])
 
     def favours_likely(self, least: float) -> bool:
         """Whether this side raises likely tokens, and by more than unlikely ones, as a lower temperature does.
