@@ -11,6 +11,9 @@ from rl_sampling.values import Config, Params, spell
 
 FLOOR = 1e-8
 BYPASS, VETO = f"{CORRECTION}bypass_mode", f"{CORRECTION}rollout_token_veto_threshold"
+NOT_IN_STRUCT = """Key 'rollout_correction' is not in struct
+    full_key: actor_rollout_ref.actor.policy_loss.rollout_correction
+    object_type=dict"""
 #: The values at which a correction's switch is off.
 OFF = (None, False, -1)
 #: The switches that do nothing without a threshold, each with its default.
@@ -84,7 +87,7 @@ def _bypasses(release: Release, p: Params, reported: Distribution | None) -> boo
             p.refuse(BYPASS, "bypass_mode reads rollout_log_probs, which are not kept", "verl-bypass-mode")
         p.refuse(BYPASS, f"{message} calculate_log_probs=true.", "verl-bypass-mode")
     if release.bypass_raises:
-        p.refuse(BYPASS, "Key 'rollout_correction' is not in struct", "verl-bypass-mode")
+        p.refuse(BYPASS, NOT_IN_STRUCT, "verl-bypass-mode")
     return True
 
 

@@ -83,7 +83,8 @@ def step(engine: str, config: dict, logits: list[float]) -> dict:
     batch = verl_trainers.run(whole, stand_in)
     tensors = _tensors(batch)
     kept = "rollout_log_probs" in tensors
-    other = _tensors(verl_trainers.run(whole, Engine(OTHER_LOGPROBS))) if kept else tensors
+    again = verl_config.with_values(engine, config)  # a step in bypass mode edits its config
+    other = _tensors(verl_trainers.run(again, Engine(OTHER_LOGPROBS))) if kept else tensors
     scored = dict(zip(RESPONSE, verl_actors.response_logprobs(whole, batch).exp(), strict=True))
     return {
         "sent": sampling_keys(stand_in.requests[0], PENALTIES),
