@@ -20,6 +20,7 @@ STEPS = {
     "verl-raw-logprobs": [RECIPE | KEPT],
     "verl-drops-the-penalty": [PENALTY],
     "verl-extra-keys": [{"min_p": 0.05}, {"presence_penalty": 1.5, "frequency_penalty": 0.5}],
+    "top-k-per-engine": [{"top_k": 3}],
     "do-sample-is-ignored": [{"do_sample": False}],
 }
 
