@@ -13,6 +13,7 @@ import citations
 from rl_sampling.evidence import sources
 
 _DEFINITION = re.compile(r"^\[\^[\w.-]+\]: \[.*", re.MULTILINE)
+_INTRODUCED = nodes.literal_block | nodes.bullet_list | nodes.enumerated_list | nodes.table
 
 
 class Source(SphinxRole):
@@ -39,21 +40,21 @@ def _add_notes(app: Sphinx, doctree: nodes.document) -> None:
             mark += nodes.reference(text=f"[{number}]", refuri=sources()[label].url)
             labels.setdefault(_block_of(mark), []).append(label)
     for block, cited in labels.items():
-        notes = [_note(numbers[label], label) for label in dict.fromkeys(cited)]
+        notes = [_note(numbers[label], label) for label in sorted(set(cited), key=numbers.__getitem__)]
         block.parent.insert(block.parent.index(block) + 1, nodes.paragraph("", "", *notes, classes=["sources"]))
 
 
 def _block_of(node: nodes.Element) -> nodes.Element:
-    """What the notes follow: the outermost block, or the code that it introduces."""
+    """What the notes follow: the outermost block, or the code, list or table that it introduces."""
     while not isinstance(node.parent, nodes.section | nodes.Admonition | nodes.container):
         node = node.parent
-    following = takewhile(_is_code, node.parent.children[node.parent.index(node) + 1 :])
-    return [node, *(code for code in following if isinstance(code, nodes.literal_block))][-1]
+    following = takewhile(_is_introduced, node.parent.children[node.parent.index(node) + 1 :])
+    return [node, *(block for block in following if isinstance(block, _INTRODUCED))][-1]
 
 
-def _is_code(node: nodes.Node) -> bool:
-    """Code, or the comment before it that holds its claim."""
-    return isinstance(node, nodes.literal_block) or (isinstance(node, nodes.raw) and node.astext().startswith("<!--"))
+def _is_introduced(node: nodes.Node) -> bool:
+    """A comment, such as a block's claim, does not part the block from its sentence."""
+    return isinstance(node, _INTRODUCED) or (isinstance(node, nodes.raw) and node.astext().startswith("<!--"))
 
 
 def _note(number: int, label: str) -> nodes.inline:

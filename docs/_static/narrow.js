@@ -1,10 +1,16 @@
-// For narrow screens: say where something scrolls sideways, and let site.css reflow a command's output.
+// For narrow screens: say where something scrolls sideways, and let site.css reflow tables and a command's output.
 (() => {
   const span = (className, ...children) => {
     const node = Object.assign(document.createElement("span"), { className });
     node.append(...children);
     return node;
   };
+
+  // A long key may wrap after an underscore, so that it does not push a table's last column out of sight.
+  const breakable = (text) => text.split(/(?<=[a-z][_./=])/).flatMap((part) => [part, document.createElement("wbr")]);
+  for (const word of document.querySelectorAll("article table code .pre")) {
+    if (word.textContent.length > 17) word.replaceWith(span("long", ...breakable(word.textContent)));
+  }
 
   for (const scroller of document.querySelectorAll("article .table-wrapper, .highlight-python pre")) {
     const hint = Object.assign(span("scroll-hint", "Scroll sideways for more →"), { hidden: true });
@@ -36,7 +42,6 @@
   }
 
   function row(line) {
-    const breakable = (cell) => cell.split(/(?<=_)/).flatMap((part) => [part, document.createElement("wbr")]);
     return cells(`${line}\n`).map((cell) => span("", ...breakable(cell)));
   }
 
