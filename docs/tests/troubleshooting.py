@@ -40,7 +40,7 @@ def recorded_errors():
 @cache
 def shape(text):
     """A text without its numbers, and without the key in a refusal that is the same for every key."""
-    text = re.sub(r"(?<=argument )'\w+'|\['.*?'\]|'\w+\.[\w.]+'|(?<=^request )\w+(?= -?\d)", "KEY", text)
+    text = re.sub(r"(?<=argument )'\w+'|(?<=got )'\w+'|\['.*?'\]|'\w+\.[\w.]+'|(?<=^request )\w+(?= -?\d)", "KEY", text)
     return re.sub(r"-?\d+(\.\d+)?|\b(None|nan|inf)\b", "N", text)
 
 
