@@ -44,6 +44,7 @@ def shape(text):
     return re.sub(r"-?\d+(\.\d+)?|\b(None|nan|inf)\b", "N", text)
 
 
+@cache
 def entries_for(message):
     """The entries that quote a message as it is or, if none does, with other numbers."""
     exact = {address for line, address in quoted().items() if line in message}

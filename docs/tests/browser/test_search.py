@@ -30,11 +30,15 @@ def search(visit, html):
 
 def test_every_recorded_refusal_and_quoted_text_finds_its_entry_first(search):
     quoted = [{"type": "ValueError", "message": text} for text in troubleshooting.quoted()]
-    errors = {error["message"]: error for error in [*quoted, *troubleshooting.recorded_errors()]}
-    cases = [(error, entries) for text, error in errors.items() if (entries := troubleshooting.entries_for(text))]
+    # Of the texts that differ only in a number or a key and share an entry, one is enough.
+    cases = {
+        (troubleshooting.shape(error["message"]), *sorted(entries)): (error, entries)
+        for error in [*quoted, *troubleshooting.recorded_errors()]
+        if (entries := troubleshooting.entries_for(error["message"]))
+    }
     assert len(cases) > len(quoted)
     missed = []
-    for number, (error, entries) in enumerate(cases):
+    for number, (error, entries) in enumerate(cases.values()):
         query = LOGS[number % len(LOGS)].format(**error)
         if (first := search(query)[:1]) not in [[f"{HELP}#{entry}"] for entry in entries]:
             missed.append((query, first))

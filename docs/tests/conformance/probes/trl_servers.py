@@ -15,7 +15,7 @@ from urllib.parse import urlparse
 import httpx
 
 from . import trl_vllm
-from .tiny_model import PROMPT_IDS
+from .tiny_model import PROMPT_IDS, checkpoint
 
 
 def _serve_script() -> Any:
@@ -32,7 +32,7 @@ def _own_server() -> Any:
         patch.object(script, "Process", _Worker, create=True),
         patch.object(script, "get_open_port", create=True),
     ):
-        script.main(script.ScriptArguments(model="tiny"))
+        script.main(script.ScriptArguments(model=checkpoint()))
     app = run.call_args.args[0]
 
     async def start_and_stop() -> None:
