@@ -48,7 +48,7 @@ def _block_of(node: nodes.Element) -> nodes.Element:
     """What the notes follow: the outermost block, or the code, list or table that it introduces."""
     while not isinstance(node.parent, nodes.section | nodes.Admonition | nodes.container):
         node = node.parent
-    following = takewhile(_is_introduced, node.parent.children[node.parent.index(node) + 1 :])
+    following = takewhile(_is_introduced, node.findall(include_self=False, descend=False, siblings=True))
     return [node, *(block for block in following if isinstance(block, _INTRODUCED))][-1]
 
 

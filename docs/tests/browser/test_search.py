@@ -55,9 +55,15 @@ def test_every_recorded_refusal_and_quoted_text_finds_its_entry_first(search):
         ),
         ("[WARNING] 17/90112 valid tokens have -inf in prev_logprobs (policy top-k/top-p", "the-inf-logprob-warning"),
         ("require top_k >= 0", "on-trt-llm-or-transformers"),
-        ("hydra.errors.ConfigCompositionException: Could not override 'a.b'. To append", "a-key-or-its-override-is-refused"),
+        (
+            "hydra.errors.ConfigCompositionException: Could not override 'a.b'. To append",
+            "a-key-or-its-override-is-refused",
+        ),
         ("TypeError: GRPOConfig.__init__() got an unexpected keyword argument 'min_p'", "a-key-that-the-config-lacks"),
-        ("TypeError: RolloutConfig.__init__() got an unexpected keyword argument 'do_sample'", "verl-has-no-such-field"),
+        (
+            "TypeError: RolloutConfig.__init__() got an unexpected keyword argument 'do_sample'",
+            "verl-has-no-such-field",
+        ),
     ],
 )
 def test_other_numbers_and_pieces_of_an_error(search, query, entry):

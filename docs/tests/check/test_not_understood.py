@@ -56,6 +56,10 @@ def test_other_keys_are_no_strays(check, write, base, rest):
         ("trainer: {sampling: {top_p: 0.9}}", "unchecked"),
         ("stages:\n- name: a\n  top_p: 0.9", "unchecked"),
         ("policy: {temperature: 0.7}", "unchecked"),
+        ("run: |\n  python train.py --top_p 0.9", "unchecked"),
+        ('{"cells": [{"source": ["GRPOConfig(top_p=0.9)"]}]}', "unchecked"),
+        ("parameters: {rollout.temperature: {values: [0.7, 1.0]}}", "unchecked"),
+        ("prompt: The temperature is 20 degrees.", "skipped"),
         ("relabel: {regex: a+}", "skipped"),
     ],
 )
@@ -106,3 +110,51 @@ def test_no_color_turns_colour_off(base, capsys, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     main(["check", base])
     assert "\x1b" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "verdict"),
+    [
+        ("defaults: base.yaml\npolicy.generation.temperature: 0.6", [], "ignored"),
+        ("defaults: base.yaml\npolicy: {generation.top_p: 0.9}", [], "ignored"),
+        ("defaults: base.yaml\npolicy.generation: {top_p: 0.9}", [], "ignored"),
+        ("defaults: base.yaml\npolicy.generation.top_p: 1.0", [], "ok"),
+        (f"defaults: [ppo_trainer]\n{R}temperature: 0.6", VERL, "ignored"),
+        ("actor_rollout_ref: {rollout: {val_kwargs.temperature: 0.6}}", VERL, "fails"),
+        ("use_vllm: true\ngeneration_kwargs.top_p: 0.9", TRL, "fails"),
+    ],
+)
+def test_a_dot_in_a_yaml_key_does_not_nest_it(check, write, base, text, target, verdict):
+    result = check(write("c.yaml", text), *target)
+    assert (result.verdict, "does not nest" in " ".join(result.text.split())) == (verdict, verdict != "ok")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "verdict", "overrides"),
+    [
+        (["base.yaml", f"+{G}typical_p=0.9"], "ignored", [f"~{G}typical_p"]),
+        (["base.yaml", f"+{G}guided_regex=yes"], "ignored", [f"~{G}guided_regex"]),
+        (["base.yaml", f"+{G}logit_bias.13=-100"], "ignored", [f"~{G}logit_bias"]),
+        (["base.yaml", f"+{G}num_beams=1"], "ok", []),
+        (["base.yaml", f"+{G}val_kwargs.temperature=0.6"], "ignored", [f"~{G}val_kwargs.temperature"]),
+        ([*TRL, "typical_p=0.9"], "fails", ["~typical_p"]),
+        ([*TRL, "eval_temperature=0.6"], "fails", ["~eval_temperature"]),
+        ([*TRL, "sampling_temperature=0.6"], "fails", ["~sampling_temperature", "temperature=0.6"]),
+        ([*TRL, "vllm_top_k=20"], "fails", ["~vllm_top_k", "top_k=20"]),
+        ([*VERL, f"~{R}temperature"], "fails", [f"+{R}temperature=1.0"]),
+        ([*VERL, f"~{R}val_kwargs.temperature"], "unchecked", []),
+    ],
+)
+def test_a_setting_that_the_framework_lacks_is_not_passed_over(check, base, arguments, verdict, overrides):
+    result = check(*arguments)
+    assert (result.verdict, [text for each in result.findings for text in each["overrides"]]) == (verdict, overrides)
+
+
+def test_the_cache_is_read_at_the_revision_that_is_named(check, write, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", os.path.abspath("hub"))
+    for ref, commit, values in [("main", "abc", {}), ("old", "def", {"min_p": 0.1})]:
+        write(f"hub/models--org--tiny/refs/{ref}", commit)
+        write(f"hub/models--org--tiny/snapshots/{commit}/generation_config.json", values)
+    launch = ["--target", "trl/grpo-transformers@1.21.0", "model_name_or_path=org/tiny", "top_p=1.0"]
+    verdicts = [check(*launch, f"model_revision={revision}").verdict for revision in ("main", "old", "def")]
+    assert verdicts == ["ok", "mismatch", "mismatch"]

@@ -75,6 +75,21 @@ def test_history_tells_what_a_misleading_number_does_not(check, write, monkeypat
     assert check(file).ranges == [{"releases": "0.5.0 to 0.6.0", "verdict": "ok"}]
 
 
+def test_a_commit_may_behave_as_the_next_release_before_it_requires_that_ones_keys(check, write, monkeypatch):
+    file = nemo_tree(write, 6)
+    monkeypatch.setitem(checkouts.SOURCES["nemo-rl"].branched, commit("RL"), "0.7.0")
+    assert [each["verdict"] for each in check(file).ranges] == ["ok", "mismatch"]
+    assert check(file, "policy.generation.temperature=1.0").verdict == "ok"
+
+
+@pytest.mark.parametrize(
+    ("number", "releases"),
+    [("1.17.0.dev0", ["1.16.0", "1.17.1"]), ("1.18.0.dev0", ["1.17.1", "1.20.0"]), ("9.0.0.dev0", ["9.0.0.dev"])],
+)
+def test_a_number_that_was_never_released_lies_between_its_neighbours(number, releases):
+    assert checkouts.releases_numbered("trl", number) == releases
+
+
 def test_a_commit_after_the_newest_is_not_covered(check, write, monkeypatch):
     file = nemo_tree(write, 6)
     monkeypatch.setitem(checkouts.SOURCES["nemo-rl"].branched, commit("RL"), "7ea279ab")

@@ -146,12 +146,6 @@ def test_each_different_launch_is_checked(check, write):
     assert [each["verdict"] for each in check(script, *ON_VERL).configs] == ["ok", "mismatch"]
 
 
-def test_settings_that_a_comment_cuts_off_are_named(check, write):
-    result = check(write("run.sh", f"{VERL} \\\n # {A}.n=4 \\\n {A}.top_p=0.9"), *ON_VERL)
-    assert result.written["top_p"] == 1
-    assert any(f"{A}.top_p on line 3 is not part of the launch" in note for note in result.notes)
-
-
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

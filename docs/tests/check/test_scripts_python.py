@@ -76,6 +76,16 @@ def test_a_value_is_read_only_where_the_text_gives_it(text, expected, write):
         ("from trl.experimental.gkd import GKDConfig\nGKDConfig(lmbda=0.5)", "unchecked"),
         ("from ray.rllib import PPOConfig\nPPOConfig(lr=0.5)", "skipped"),
         ("SamplingParams(top_p=0.9)", "unchecked"),
+        ("GRPOTrainer(args=GRPOConfig(), rollout_func=mine)", "unchecked"),
+        ("GRPOTrainer(args=GRPOConfig(), rollout_func=None)", "ok"),
+        ("GRPOConfig(vllm_sampling_params=SamplingParams(min_p=0.1))", "unchecked"),
+        ("t = GRPOTrainer(args=GRPOConfig())\nt.generation_config.top_p = 0.9", "unchecked"),
+        ("t = GRPOTrainer(args=GRPOConfig())\nt.generation_config = load()", "unchecked"),
+        ("t = GRPOTrainer(args=GRPOConfig())\nt.generation_config.pad_token_id = 0", "ok"),
+        ("class Mine(GRPOTrainer):\n  def _generate(self): pass\nGRPOConfig()", "unchecked"),
+        ("class Mine(GRPOTrainer):\n  def log(self): pass\nGRPOConfig()", "ok"),
+        ("GRPOTrainer(args=GRPOConfig(), temperature=0.7)", "fails"),
+        ("GRPOConfig(typical_p=0.9)", "fails"),
         ("print('hello')", "skipped"),
     ],
 )
@@ -100,6 +110,20 @@ def test_a_finding_has_the_keywords_line_and_a_fix_in_python(check, write):
 @pytest.mark.parametrize("given", [["top_p=0.9"], ["--top_p", "0.9"]])
 def test_the_command_line_settles_a_value(text, given, check, write):
     assert check(write("train.py", IMPORT + text), "--use_vllm", *given, *ON_TRL).verdict == "fails"
+
+
+@pytest.mark.parametrize(
+    ("option", "in_file", "as_flag"),
+    [
+        ("", "fails", "fails"),
+        ("fail_with_unknown_args=False", "ignored", "fails"),
+        ("return_remaining_strings=True", "ignored", "ignored"),
+    ],
+)
+def test_a_parser_may_be_told_to_pass_over_unknown_keys(option, in_file, as_flag, check, write):
+    file = write("train.py", IMPORT + f"TrlParser(GRPOConfig).parse_args_and_config({option})")
+    assert check(file, "--config", write("c.yaml", "temprature: 0.7"), *ON_TRL).verdict == in_file
+    assert check(file, "--temprature", "0.7", *ON_TRL).verdict == as_flag
 
 
 def test_the_trainer_names_the_checkpoint(write):

@@ -58,10 +58,12 @@ def test_the_fingerprints_are_of_todays_list_and_releases(system):
 
 @pytest.mark.parametrize("system", FRAMEWORKS)
 def test_the_fingerprints_see_what_parts_the_ranges(system):
-    fingerprints, firsts = ties.saved(system)["releases"], defaultdict(list)
-    for group in ties.groups(system):
-        firsts[fingerprints[group[0]]].append(group[0])
-    assert [versions for versions in firsts.values() if versions[1:]] == []
+    """The engines that a release allows are not in its code, so they may differ where the code does not."""
+    table, first = FRAMEWORKS[system].Release, {}
+    for version, digest in ties.saved(system)["releases"].items():
+        own, other = table(version), table(first.setdefault(digest, version))
+        differing = {name for name in table.features() if getattr(own, name) != getattr(other, name)}
+        assert differing <= {"engines"}, (own, other)
 
 
 @pytest.mark.parametrize("system", {source.system: None for source in sources().values()})

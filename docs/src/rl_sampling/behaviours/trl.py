@@ -28,6 +28,11 @@ BEHAVIOURS = (
         COLOCATE,
         changing({"vllm_importance_sampling_correction": False}),
     ),
+    PAGE.section(
+        "trl-server-flags",
+        "Flags for a vLLM server of your own",
+        keeping("start vLLM with the flags on the linked page"),
+    ),
     PAGE.section("grpo-paths", "Off values on each engine"),
     PAGE.section(
         "checkpoint-fills-none",

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from rl_sampling.check.findings import Verdict, verdict_of
-from rl_sampling.check.judgement import Case, Judgement, judge
+from rl_sampling.check.judgement import Case, Judgement, as_overrides, judge
 from rl_sampling.check.result import Described, RangeVerdict, Result, result_of
 from rl_sampling.config.checkpoint import Checkpoint
 from rl_sampling.config.inputs import READERS
@@ -72,8 +72,8 @@ class Checker:
             return [self._result([each], "--all-releases") for each in self._joined(ranges, by_finding=True)]
         if not found.versions:
             ranges = [each for each in ranges if _fits(each.judgement)] or ranges[-1:]
-        elif len(ranges) > 1:  # a config that runs at all has the keys that its release requires
-            ranges = [each for each in ranges if not each.judgement.settings.missing] or ranges
+        elif any(not each.judgement.settings.missing for each in ranges):
+            ranges = [each._replace(judgement=_as_if_complete(each.judgement)) for each in ranges]
         return [self._result(self._joined(ranges), found.origin or FITTING)]
 
     def _result(self, ranges: Sequence[_Range], origin: str) -> Result:
@@ -136,6 +136,13 @@ def _ranges(case: Case, versions: Sequence[str]) -> Iterator[_Range]:
     for releases in FRAMEWORKS[case.target.framework].Release.ranges():
         if own := [release.version for release in releases if release.version in versions]:
             yield _Range(own, judge(case.on(own[-1])))
+
+
+def _as_if_complete(judgement: Judgement) -> Judgement:
+    """A commit between two releases may behave as one of them does, and not yet require that one's keys."""
+    settings = judgement.settings
+    edit = {settings.name(each.key): settings.keys[each.key].off for each in settings.missing}
+    return judge(judgement.case.followed_by(as_overrides(edit, settings))) if edit else judgement
 
 
 def _fits(judgement: Judgement) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from rl_sampling.config.document import Leaf
+from rl_sampling.config.overrides import Override
 from rl_sampling.config.settings import Refusal, Settings
 from rl_sampling.config.strays import Stray
 from rl_sampling.distribution import Distribution, asked
@@ -59,18 +60,27 @@ def of_launcher(framework: str, settings: Settings) -> Iterator[Finding]:
         if refusal.about_sampling:
             yield Finding("fails", refusal.behaviour, refusal.override.name, f"Hydra: {refusal.message}", "", refusal)
     if settings.missing:
-        (key, message, behaviour), *others = settings.missing
-        also = "".join(f", and {other.key}" for other in others)
-        yield Finding("fails", behaviour, key, f"{SYSTEMS[framework].name} requires this key{also}: {message}")
+        key, message, behaviour = settings.missing[0]
+        lacking = ", ".join(each.key for each in settings.missing)
+        yield Finding("fails", behaviour, key, f"{SYSTEMS[framework].name} requires {lacking}: {message}")
+
+
+def of_cut_off(overrides: Iterable[Override], settings: Settings) -> Iterator[Finding]:
+    """A setting that the launch never gets does no harm if the launch has that value anyway."""
+    for override in overrides:
+        if override.name not in settings.by_name or override.value != settings.by_name[override.name]:
+            message = "The launch never gets this: a comment, a blank line or a missing backslash ends it earlier."
+            yield Finding("ignored", "cut-off", override.name, message, "", Leaf(None, override.file, override.line))
 
 
 def of_stray(framework: str, stray: Stray, error: str | None, settings: Settings) -> Iterator[Finding]:
     """A stray key that is accepted does no harm if the key that was meant has its value, as an anchor's does."""
-    guess = f"You probably meant {stray.meant}."
-    values = {settings.name(key): value for key, value in settings.values.items()}
+    guess = f"You probably meant {stray.meant}." if stray.meant else "It has no key for this setting."
+    if stray.dotted:
+        guess = f"A dot in a YAML key does not nest it, so write each part on a line of its own. {guess}"
     if error:
         yield Finding("fails", "stray-key", stray.name, f"{SYSTEMS[framework].name}: {error} ({guess})", "", stray)
-    elif not stray.is_echoed(settings.tree, values.get(stray.meant)):
+    elif not stray.is_echoed(settings.tree, settings.by_name.get(stray.meant)):
         message = f"{SYSTEMS[framework].name} accepts this key and never reads it. {guess}"
         yield Finding("ignored", "stray-key", stray.name, message, "", stray)
 

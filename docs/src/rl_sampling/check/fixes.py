@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from typing import Any
 
 from rl_sampling.behaviours import BEHAVIOURS
@@ -18,6 +19,7 @@ from rl_sampling.parameters import PARAMETERS, parameter_of
 
 #: The most changes that are judged for one finding, so that a config with many faults cannot stall the search.
 MAX_TRIALS = 200
+LOGPROBS_MODES = ("processed_logprobs", "raw_logprobs")
 
 
 @dataclass(frozen=True)
@@ -68,11 +70,13 @@ class _Search:
 
     def best_edit(self) -> Fix | None:
         candidates = list(_candidates(self.start.settings, self.finding))
-        for may_change in (False, True):
-            for candidate in candidates:
-                if fix := self._settled(candidate, may_change, {_identity(self.finding)}):
-                    return fix
-        return None
+        cleared = {_identity(self.finding)}
+        for candidate in candidates:
+            if fix := self._settled(candidate, False, cleared):
+                return fix
+        # A chain that ends by giving the sampling up may have no need of its first steps, so the shortest is taken.
+        changing = filter(None, (self._settled(candidate, True, cleared) for candidate in candidates))
+        return min(changing, key=lambda fix: len(fix.edit), default=None)
 
     def first_release(self) -> Fix | None:
         self.trials = 0
@@ -130,7 +134,7 @@ def _identity(finding: Finding) -> tuple[str, ...]:
 def _is_typo(finding: Finding) -> bool:
     subject = finding.subject
     if isinstance(subject, Refusal):
-        return subject.instead is not None and subject.instead.name != subject.override.name
+        return subject.instead is not None
     return isinstance(subject, Stray)
 
 
@@ -144,10 +148,12 @@ def _candidates(settings: Settings, finding: Finding) -> Iterator[Fix]:
             yield Fix(True, {subject.instead.name: REMOVE}, (subject.override,))
         yield Fix(subject.instead is None, dropped=(subject.override,))
     elif isinstance(subject, Stray):
-        yield Fix(True, {subject.name: REMOVE, subject.meant: subject.leaf.value})
+        if subject.meant:
+            yield Fix(True, {subject.name: REMOVE, subject.meant: subject.leaf.value})
         yield Fix(False, {subject.name: REMOVE})
     else:
         yield from _retyped(settings, finding)
+        yield from _respelt(settings, finding)
         for remedy in BEHAVIOURS[finding.id].remedies:
             yield from _of_remedy(remedy, settings, finding.key)
         # A guard may name one key and be met by another.
@@ -168,6 +174,18 @@ def _retyped(settings: Settings, finding: Finding) -> Iterator[Fix]:
     if type(value) in {str, int, float} - {parameter.kind}:
         number = float(str(value))
         yield Fix(parameter.kind(number) == number, {settings.name(finding.key): parameter.kind(number)})
+
+
+def _respelt(settings: Settings, finding: Finding) -> Iterator[Fix]:
+    """The key under its name in another release, or the choice that a text is closest to."""
+    key, value = settings.keys.get(finding.key), settings.values.get(finding.key)
+    if key is None:
+        return
+    for name in key.renamed:
+        yield Fix(True, {key.name: REMOVE, name: value})
+    choices = LOGPROBS_MODES if parameter_of(finding.key) == "logprobs_mode" else map(str, key.choices)
+    if finding.verdict == "fails" and isinstance(value, str):
+        yield from (Fix(True, {key.name: choice}) for choice in get_close_matches(value.lower(), choices, 1, 0.75))
 
 
 def _of_remedy(remedy: Remedy, settings: Settings, key: str) -> Iterator[Fix]:

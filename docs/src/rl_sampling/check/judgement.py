@@ -24,6 +24,7 @@ from rl_sampling.values import spell
 
 #: The most combinations of unknown values that are tried, to see whether they matter.
 MAX_TRIALS = 512
+ANYTHING = "One part of the launch could set any sampling value."
 #: New values by their full names. `REMOVE` takes a key out.
 Edit = Mapping[str, Any]
 
@@ -65,9 +66,7 @@ def judge(case: Case) -> Judgement:
     unknown = [key for key, value in settings.values.items() if isinstance(value, Unknown)]
     judgement = _try_choices(case, settings, unknown) if unknown else _judge_known(case, settings)
     arguments = [
-        Finding(
-            "unchecked", "unknown-value", "", f"An argument could set anything: it is {leaf.value.reason}.", "", leaf
-        )
+        Finding("unchecked", "unknown-value", "", f"{ANYTHING} It is {leaf.value.reason}.", "", leaf)
         for leaf in case.launch.unknown
     ]
     return replace(judgement, findings=[*arguments, *judgement.findings]) if arguments else judgement
@@ -100,8 +99,9 @@ def _judge_known(case: Case, settings: Settings) -> Judgement:
     found = list(findings.of_launcher(framework, settings))
     if not settings.leaves:
         return Judgement(case, settings, target, found)
+    found += findings.of_cut_off(case.launch.cut_off, settings)
     for stray in settings.strays:
-        error = FRAMEWORKS[framework].stray(target.release, stray.name, settings.values)
+        error = FRAMEWORKS[framework].stray(target.release, stray.keys, settings.values)
         found += findings.of_stray(framework, stray, error, settings)
     training = validation = None
     model = case.checkpoint
@@ -119,11 +119,8 @@ def _judge_known(case: Case, settings: Settings) -> Judgement:
 def _trace_training(case: Case, target: Target, settings: Settings) -> tuple[Trace, Checkpoint | None]:
     """The checkpoint on this disk is opened only for a path that takes values from it."""
     training = _trace(case, target, settings, case.checkpoint)
-    if (
-        case.checkpoint is None
-        and training.inherits
-        and (model := checkpoint.on_disk(settings.model, case.launch.folder))
-    ):
+    is_wanted = case.checkpoint is None and training.inherits
+    if is_wanted and (model := checkpoint.on_disk(settings.model, settings.revision, case.launch.folder)):
         return _trace(case, target, settings, model), model
     return training, case.checkpoint
 

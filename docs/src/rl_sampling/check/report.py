@@ -32,7 +32,8 @@ class Report:
             yield printable(f"release: {result.release_from}")
         yield ""
         if result.written:
-            yield from _table("training", result.written, result.sent, result.stages)
+            scores_nothing = result.training is not None and result.training.scored is None
+            yield from _table("sampling" if scores_nothing else "training", result.written, result.sent, result.stages)
         if v := result.validation:
             yield from _table("validation", result.written, v.sent, {"applied": v.applied})
         yield f"verdict: {self._verdict(result.verdict)}"

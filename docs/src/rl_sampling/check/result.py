@@ -19,6 +19,9 @@ from rl_sampling.frameworks import Target, request
 from rl_sampling.parameters import PARAMETERS, parameter_of
 from rl_sampling.stages import Cause, Trace
 
+#: How the keys of other models than the policy start.
+TEACHERS = ("teacher.", "distillation.")
+
 
 class Described(NamedTuple):
     """A finding, as the user sees it."""
@@ -106,7 +109,7 @@ def result_of(judgement: Judgement, ignore: Collection[str]) -> Result:
         written={
             key: "unknown" if isinstance(value, Unknown) else value
             for key, value in written.items()
-            if parameter_of(key) in (*PARAMETERS, "logprobs_mode")
+            if parameter_of(key) in (*PARAMETERS, "logprobs_mode") and not key.startswith(TEACHERS)
         },
         sent=training.sent if training else _sent(judgement),
         training=training,

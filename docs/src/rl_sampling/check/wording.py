@@ -14,6 +14,7 @@ from rl_sampling.config.overrides import Override
 from rl_sampling.errors import Unsupported
 from rl_sampling.evidence import SYSTEMS, only_read
 from rl_sampling.frameworks import FRAMEWORKS
+from rl_sampling.frameworks.trl_config import SERVER_FLAGS
 from rl_sampling.stages import Cause, Trace, typical_ratio
 
 #: The length of the response whose weight a mismatch is illustrated with.
@@ -59,11 +60,9 @@ def _sizes(framework: str, t: Trace) -> Iterator[str]:
 def fix(judgement: Judgement, finding: Finding, offered: Sequence[Fix]) -> str:
     name = judgement.settings.name(finding.key)
     if finding.id == "unknown-value":
-        return (
-            f"add {name}=VALUE to this command"
-            if name
-            else "check that it sets no sampling, then pass --ignore unknown-value"
-        )
+        if not name or name.startswith(SERVER_FLAGS):
+            return "check that it sets no sampling, then pass --ignore unknown-value"
+        return f"add {f'--{name} ' if judgement.case.launch.form == 'flags' else f'{name}='}VALUE to this command"
     if finding.verdict == "unchecked" and not offered:
         return f"check this by hand, then pass --ignore {finding.id}"
     return OR.join(_one_fix(judgement, each) for each in offered) or f"remove {name}"

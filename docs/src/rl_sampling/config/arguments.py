@@ -24,6 +24,8 @@ class Arguments:
     overrides: list[Override] = field(default_factory=list)
     #: Each flag, as the override that it amounts to: `--use-vllm` is `use_vllm=true`.
     flags: list[Override] = field(default_factory=list)
+    #: Both of those, in the order in which they were written.
+    settings: list[Override] = field(default_factory=list)
     #: Words that are neither, and could turn out to be either.
     unknown: list[Leaf] = field(default_factory=list)
     #: Known words that are neither.
@@ -45,16 +47,24 @@ def parse(words: Sequence[Word]) -> Arguments:
         word = rest.pop()
         if flag := _FLAG.fullmatch(word.text):
             name, values = flag[1].replace("-", "_"), [] if flag[2] is None else [word._replace(text=flag[2])]
-            if not values and name not in _SWITCHES and rest and not _NO_VALUE.match(rest[-1].text):
+            if not values and name not in _SWITCHES and rest and _can_be_value(rest[-1], name):
                 values.append(rest.pop())
             found.flags.append(_flag(_in_full(name), word, values[0] if values else None))
+            found.settings.append(found.flags[-1])
         elif override := Override.parse(word.text):
             found.overrides.append(_placed(override, word.place, word.gap))
+            found.settings.append(found.overrides[-1])
         elif word.gap and (HOLE in word.text and re.match(rf"[-+~\w.]*{HOLE}", word.text)):
             found.unknown.append(Leaf(unknown(word.gap, word.place), *word.place))
         elif word.text and not word.gap:
             found.others.append(word)
     return found
+
+
+def _can_be_value(word: Word, flag: str) -> bool:
+    """On the checker's own command line, KEY=VALUE is an override, unless it can be the name of a run."""
+    is_override = word.place.file == COMMAND_LINE and not flag.endswith("name") and Override.parse(word.text)
+    return not is_override and not _NO_VALUE.match(word.text)
 
 
 def _in_full(name: str) -> str:

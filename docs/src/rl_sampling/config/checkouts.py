@@ -90,10 +90,16 @@ def releases_numbered(framework: str, number: str) -> Sequence[str]:
     if span := SOURCES[framework].numbers.get(number):
         return list(table.within(span))
     coming = re.sub(r"(\.dev|rc)\d*$", "", number)
-    if coming == number or coming not in table.VERSIONS[1:]:
+    if coming == number:
         return [number]
-    index = table.VERSIONS.index(coming)
-    return list(table.VERSIONS[index - 1 : index + 1])
+    # The release that was coming may never have been published under that number.
+    index = next((at for at, version in enumerate(table.VERSIONS) if _order(version) >= _order(coming)), 0)
+    return list(table.VERSIONS[index - 1 : index + 1]) if index else [number]
+
+
+def _order(version: str) -> list[int]:
+    """A commit has no place among numbers, so it comes before them all."""
+    return [int(part) for part in re.findall(r"\d+", version)] if "." in version else []
 
 
 def digest(root: Path, patterns: Sequence[str]) -> str:

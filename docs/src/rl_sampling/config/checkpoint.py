@@ -31,7 +31,7 @@ def load(path: Path) -> Checkpoint:
     return Checkpoint(str(file), {key: checked(key, Leaf(value, str(file))).value for key, value in values.items()})
 
 
-def on_disk(model: str, folder: Path) -> Checkpoint | None:
+def on_disk(model: str, revision: str, folder: Path) -> Checkpoint | None:
     """That of a model which is a local folder, or in Hugging Face's cache. `folder` is the launch's own."""
     if not model:
         return None
@@ -41,9 +41,9 @@ def on_disk(model: str, folder: Path) -> Checkpoint | None:
     if os.path.isfile(local / "config.json"):  # a checkpoint without the file
         return Checkpoint(str(local), {})
     repository = _hub_cache() / f"models--{model.replace('/', '--')}"
-    if not os.path.isfile(repository / "refs/main"):
-        return None
-    file = repository / "snapshots" / os.fsdecode(read_bytes(repository / "refs/main")).strip() / NAME
+    ref = repository / "refs" / (revision or "main")
+    commit = os.fsdecode(read_bytes(ref)).strip() if os.path.isfile(ref) else revision
+    file = repository / "snapshots" / commit / NAME
     return load(file) if os.path.isfile(file) else None
 
 

@@ -22,46 +22,46 @@ _TAKES_A_PATH = re.compile("config|deepspeed|dir|path|name|file|resume")
 def parse(parser: argparse.ArgumentParser, texts: Sequence[str]) -> tuple[argparse.Namespace, list[Path], Given]:
     """The options, the files and folders, and what is given to each of them. All after `--` is for a script."""
     end = texts.index("--") if "--" in texts else len(texts)
-    own, flags = _without_flags(texts[:end], list(parser._option_string_actions))
+    own, settings = _without_settings(texts[:end], list(parser._option_string_actions))
     options = parser.parse_intermixed_args(own)
-    written = [text for text in options.inputs if not os.path.exists(text) and Override.parse(text)]
-    paths = [Path(text) for text in options.inputs if text not in written]
+    paths = [*map(Path, options.inputs)]
     has_script = any(kind_of(path) in ("shell", "python") for path in paths)
     if not has_script:
         paths = [*map(Path, [*options.config, *texts[end + 1 :]]), *paths]
 
-    found = arguments.parse(arguments.typed(flags))
+    found = arguments.parse(arguments.typed(settings))
+    flag = next((text for text in settings if text.startswith("--")), "")
     is_trl = found.flag(*_TRL_FLAGS) or (options.target or "").startswith("trl")
-    if flags and not has_script and not (is_trl and (options.target or "trl").startswith("trl")):
-        raise Unreadable(flags[0], NO_SUCH_OPTION)
+    if flag and not has_script and not (is_trl and (options.target or "trl").startswith("trl")):
+        raise Unreadable(flag, NO_SUCH_OPTION)
     config = Path(options.config[-1]) if has_script and options.config else None
-    words = [*texts[end + 1 :], *written, *flags]
+    words = [*texts[end + 1 :], *settings]
     shared = {"config": config, "config-name": options.config_name, "config-path": options.config_path}
-    for flag, value in shared.items():  # a script may take these too
-        words += [f"--{flag}", str(value)] if value else []
-    overrides = [*filter(None, map(Override.parse, written)), *found.flags]
+    for name, value in shared.items():  # a script may take these too
+        words += [f"--{name}", str(value)] if value else []
     config_name = (options.config_name or "").removesuffix(".yaml")
-    return options, paths, Given("", words, overrides, "".join(flags[:1]), config, config_name)
+    return options, paths, Given("", words, found.settings, flag, config, config_name)
 
 
-def _without_flags(texts: Sequence[str], options: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The checker's own arguments, and the flags that it does not have, with their values."""
+def _without_settings(texts: Sequence[str], options: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The checker's own arguments, and the launch's: overrides, and other flags with their values."""
     own: list[str] = []
-    flags: list[str] = []
+    settings: list[str] = []
     flag = ""
     for text in texts:
         name = text.partition("=")[0]
         if text.startswith("--") and name not in options:
             if close := get_close_matches(name, options, 1, 0.85):
                 raise Unreadable(name, f"no such option; did you mean {close[0]}?")
-            flags.append(text)
+            settings.append(text)
             flag = text if name == text else ""
-        elif flag and name not in options and _is_value(flag, text, is_first=flags[-1] == flag):
-            flags.append(text)
+        elif flag and name not in options and _is_value(flag, text, is_first=settings[-1] == flag):
+            settings.append(text)
         else:
-            own.append(text)
+            is_override = not os.path.exists(text) and Override.parse(text)
+            (settings if is_override else own).append(text)
             flag = ""
-    return own, flags
+    return own, settings
 
 
 def _is_value(flag: str, text: str, is_first: bool) -> bool:

@@ -24,6 +24,13 @@ class Launch:
     overrides: tuple[Override, ...] = ()
     #: Arguments of which not even the key is known without running. Each holds an `Unknown`.
     unknown: tuple[Leaf, ...] = ()
+    #: Sampling settings that stand after the launch's command has ended, so that it never gets them.
+    cut_off: tuple[Override, ...] = ()
+    #: The flags of the vLLM server that the same script starts, if it starts one.
+    server: tuple[Override, ...] | None = None
+    #: What TRL's parser is told to pass over: the `file`'s unknown keys, `any` unknown key or flag, or nothing.
+    #: None leaves that to the release, for one of TRL's own scripts.
+    passes_over: str | None = ""
     #: What is started, where that is known: a module, a script's path or a config class.
     entry: str = ""
     #: Hydra's `--config-name`, without a suffix.

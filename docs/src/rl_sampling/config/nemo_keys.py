@@ -64,7 +64,8 @@ def layout(section: str) -> Layout:
     """A constraint's name, such as `regex` or `min_tokens`, could be anyone's, so only `bad_words` counts."""
     constraints = {name for name, each in PARAMETERS.items() if each.step and issubclass(each.step, Constraint)}
     keys = sampling(section, True)
-    return Layout(tuple(keys[name].name for name in keys if name not in constraints - {"bad_words"}), FOREIGN)
+    own = tuple(keys[name].name for name in keys if name not in constraints - {"bad_words"})
+    return Layout(own, FOREIGN, trains=section == TRAINING, home=section)
 
 
 @cache

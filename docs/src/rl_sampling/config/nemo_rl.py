@@ -85,7 +85,7 @@ def read(launch: Launch, release: Release, path: str) -> Settings:
 
     missing = _missing(release, algorithm, tree, leaves)
     model = text_at(tree, "policy.model_name" if section == TRAINING else "generation.model_name")
-    return Settings(tree, keys, leaves, path, refused, missing, layout.strays(tree), model, notes)
+    return Settings(tree, keys, leaves, path, refused, missing, layout.strays(tree), model, notes=notes)
 
 
 def _trains(tree: Tree) -> bool:

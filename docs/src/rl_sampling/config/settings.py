@@ -29,6 +29,8 @@ class Key(NamedTuple):
     off: Any = REMOVE
     #: One value of each kind that it can have, to try where only running could tell. Without any, it could be anything.
     choices: tuple[Any, ...] = ()
+    #: Its names in other releases.
+    renamed: tuple[str, ...] = ()
 
 
 class Refusal(NamedTuple):
@@ -67,6 +69,8 @@ class Settings:
     strays: Sequence[Stray] = ()
     #: The checkpoint, as a folder or a name on Hugging Face.
     model: str = ""
+    #: Its branch, tag or commit there.
+    revision: str = ""
     notes: Sequence[str] = ()
     #: Whether an override of a key that the config lacks needs Hydra's `+`.
     hydra: bool = True
@@ -75,6 +79,11 @@ class Settings:
     def values(self) -> dict[str, Any]:
         """The adapter's config."""
         return {key: leaf.value for key, leaf in self.leaves.items()}
+
+    @cached_property
+    def by_name(self) -> dict[str, Any]:
+        """The same values, by their full names."""
+        return {self.name(key): value for key, value in self.values.items()}
 
     def name(self, key: str) -> str:
         return self.keys[key].name if key in self.keys else key
@@ -90,7 +99,7 @@ def compose(
     refused = []
     for override in overrides:
         meant = layout.meant(override.name)
-        about_sampling = bool(meant) or any(map(layout.meant, override.names))
+        about_sampling = any(layout.meant(name) is not None for name in (override.name, *override.names))
         # Of a partial tree only the sampling keys are known, so the others cannot be held to Hydra's rules.
         if (about_sampling or layout.whole) and (refusal := override.refusal(tree)):
             message, instead = refusal
@@ -106,12 +115,12 @@ def compose(
 def take(tree: Tree, keys: Mapping[str, Key]) -> dict[str, Leaf]:
     """Resolve the keys that exist. One that has choices may stay unresolved, since it may not matter."""
     leaves = {}
-    for key, (name, _, _, choices) in keys.items():
+    for key, wanted in keys.items():
         try:
-            if leaf := resolve(tree, name):
-                leaves[key] = checked(name, leaf)
+            if leaf := resolve(tree, wanted.name):
+                leaves[key] = checked(wanted.name, leaf)
         except Unreadable as error:
-            if not choices:
+            if not wanted.choices:
                 raise
             leaves[key] = Leaf(Unknown(f"not resolved ({error})"))
     return leaves

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from rl_sampling.config.document import Leaf, Tree, children
 from rl_sampling.config.interpolation import resolve
+from rl_sampling.config.tree import find
 from rl_sampling.errors import Unreadable
-from rl_sampling.parameters import PARAMETERS
+from rl_sampling.parameters import PARAMETERS, parameter_of
 
 #: Abbreviations that are too far from the name to count as a slip, with their letters alone.
 ABBREVIATIONS = {"temp": "temperature", "reppenalty": "repetitionpenalty", "repeatpenalty": "repetitionpenalty"}
@@ -19,23 +20,47 @@ ABBREVIATIONS = {"temp": "temperature", "reppenalty": "repetitionpenalty", "repe
 SHORT = 8
 #: The share of letters that a longer word has in common with the name. It allows two slips in `temperature`.
 ALIKE = 0.8
+#: Words that people put before a parameter's name to say where it should apply: `vllm_top_p`, `eval_temperature`.
+QUALIFIER = re.compile(r"^(sampling|rollout|gen|generation|inference|vllm|sglang|train|e?val|validation)_")
+#: Engines' settings that no framework has a key for, each with the value at which it asks for nothing.
+ENGINES_ONLY = {
+    "typical_p": 1,
+    "num_beams": 1,
+    "best_of": 1,
+    "use_beam_search": False,
+    **dict.fromkeys(["top_a", "top_h", "epsilon_cutoff", "eta_cutoff", "penalty_alpha"], 0),
+    **dict.fromkeys(["guided_regex", "guided_json", "guided_choice", "guided_grammar"]),
+}
 #: Sections whose temperature is a judge model's, or a distillation loss's.
 NOT_THE_SAMPLERS = ("env", "loss_fn")
 #: Parameters whose names other things have too, so that one in another section is no attempt at sampling.
 ORDINARY = frozenset(["regex", "json_schema", "ebnf", "min_tokens"])
 #: The keys that show a file to be about sampling.
 TELLING = frozenset(PARAMETERS) - ORDINARY
+#: One of them with its value, in a command or in code: `top_p=0.9`, `--top_p $P` or `"top_p": 0.9`.
+_IN_TEXT = re.compile(r"""\b({0})( ?= ?|["']: ?)["']?[\d$]|--({0}) +[\d$"]""".format("|".join(TELLING)))
 
 
 class Stray(NamedTuple):
-    name: str
+    #: The keys that lead to it.
+    keys: tuple[str, ...]
+    #: The key that it was probably meant to be. There is none where the framework has no such setting.
     meant: str
     leaf: Leaf
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.keys)
+
+    @property
+    def dotted(self) -> bool:
+        """Whether one of its keys has a dot in its own name, which YAML does not take for nesting."""
+        return any("." in key for key in self.keys)
 
     def is_echoed(self, tree: Tree, meant_value: object) -> bool:
         """Whether the key that was meant has this value too. An unresolved one is not known to."""
         with suppress(Unreadable):
-            leaf = resolve(tree, self.name)
+            leaf = self.leaf if self.dotted else resolve(tree, self.name)
             return leaf is not None and leaf.value == meant_value
         return False
 
@@ -50,40 +75,56 @@ class Layout:
     foreign: str
     #: Whether the tree holds the whole config. verl's holds the sampling defaults alone.
     whole: bool = True
+    #: Whether a key for validation or evaluation is another key than the one for training.
+    trains: bool = True
+    #: The section in which a key of `ENGINES_ONLY` is a stray, unless the adapter judges those itself.
+    home: str | None = None
 
     def meant(self, name: str) -> str | None:
-        """The sampling key that `name` is, or was probably meant to be."""
+        """The sampling key that `name` is, or was probably meant to be. It is empty if the framework has none."""
         if name in self.names:
             return name
         word = _closest(name.rpartition(".")[2], self._words)
         if word is None or re.match(self.foreign, name):
             return None
-        candidates = [known for known in self.names if known.rpartition(".")[2] == word]
-        return next((known for known in candidates if _validating(known) == _validating(name)), candidates[0])
+        validating = self.trains and _validating(name)
+        candidates = (known for known in self.names if parameter_of(known) == parameter_of(word))
+        return next((known for known in candidates if _validating(known) == validating), "")
 
     def strays(self, tree: Tree) -> list[Stray]:
         """The written keys that look like sampling keys and are none."""
-        found = ((name, self.meant(name), leaf) for name, leaf in self._suspects(tree, ""))
-        return [Stray(name, meant, leaf) for name, meant, leaf in found if meant and meant != name and leaf.file]
+        written = ((keys, self.meant(".".join(keys)), leaf) for keys, leaf in _suspects(tree, self._words, ()))
+        found = (Stray(keys, meant, leaf) for keys, meant, leaf in written if meant is not None and leaf.file)
+        return [*(stray for stray in found if stray.dotted or stray.meant != stray.name), *self._of_engines(tree)]
 
-    def _suspects(self, tree: Tree, prefix: str) -> Iterator[tuple[str, Leaf]]:
-        for key, entry in tree.items():
-            if isinstance(entry, dict):
-                yield from self._suspects(entry, f"{prefix}{key}.")
-            elif _closest(key, self._words):
-                yield prefix + key, entry
+    def _of_engines(self, tree: Tree) -> Iterator[Stray]:
+        for key, idle in ENGINES_ONLY.items() if self.home is not None else ():
+            name = f"{self.home}.{key}".lstrip(".")
+            if isinstance(leaf := find(tree, name), Leaf) and leaf.value not in (None, idle):
+                yield Stray(tuple(name.split(".")), "", leaf)
 
     @cached_property
     def _words(self) -> frozenset[str]:
         return frozenset(name.rpartition(".")[2] for name in self.names) - ORDINARY
 
 
+def _suspects(tree: Tree, words: frozenset[str], keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Leaf]]:
+    for key, entry in tree.items():
+        if isinstance(entry, dict):
+            yield from _suspects(entry, words, (*keys, key))
+        elif _closest(key, words):
+            yield (*keys, key), entry
+
+
 def _validating(name: str) -> bool:
-    return re.search(r"(?:^|[._])e?val", name) is not None
+    return re.search(r"(?:^|[._])(e?val|validation|evaluation)[._]", name) is not None
 
 
 @cache
 def _closest(key: str, words: frozenset[str]) -> str | None:
+    key = key.rpartition(".")[2]
+    if (unqualified := QUALIFIER.sub("", key)) in words:
+        return unqualified
     typed = _letters(key)
     typed = ABBREVIATIONS.get(typed, typed)
     likeness, word = max((_likeness(typed, _letters(word)), word) for word in words)
@@ -108,9 +149,10 @@ def _likeness(typed: str, word: str) -> float:
 
 
 def sampling_values(section: Tree | Leaf, prefix: str = "") -> Iterator[tuple[str, Leaf]]:
-    """The keys that are named as sampling parameters, wherever they stand."""
+    """The sampling values of any file: under a parameter's name, in a sweep's list of values, or inside a command."""
     for key, entry in children(section):
-        if key in TELLING and isinstance(entry, Leaf):
-            yield prefix + key, entry
+        value = entry if isinstance(entry, Leaf) else entry.get("values") or entry.get("value") or entry.get("min")
+        if isinstance(value, Leaf) and (key.rpartition(".")[2] in TELLING or _IN_TEXT.search(value.text)):
+            yield prefix + key, value
         elif key not in NOT_THE_SAMPLERS:
             yield from sampling_values(entry, f"{prefix}{key}.")

@@ -21,7 +21,11 @@ from rl_sampling.frameworks.trl_config import (
     CORRECTION,
     IN_FILE,
     MASK,
+    PASSES_OVER,
     REGEXES,
+    SERVER_FLAGS,
+    SERVER_MASK,
+    SERVER_MODE,
     TRAINER,
     defaults,
     trainer_of,
@@ -46,6 +50,7 @@ _SPELT = (*SAMPLING, "presence_penalty", "frequency_penalty", "do_sample")
 LAYOUT = Layout(
     (*_SPELT, EXTRAS, *(f"{EXTRAS}.{name}" for name in _SPELT)),
     foreign=rf"(env|model_init_kwargs|chat_template_kwargs|{EXTRAS}\.\w+|\w*(judge|reward|teacher)\w*)\.",
+    home="",
 )
 _FLAGS = dict.fromkeys(["yes", "true", "t", "y", "1"], True) | dict.fromkeys(["no", "false", "f", "n", "0"], False)
 
@@ -79,19 +84,30 @@ def read(launch: Launch, release: Release, path: str) -> Settings:
     misspelt = {stray.name for stray in strays}
     extras = {key: leaf for key, leaf in _extras(tree) if key not in misspelt}
     keys |= {key: _passed_on(key) for key in extras} | {TRAINER: Key(trainer.key or "--target")}
-    leaves |= extras | _facts(launch, tree, trainer, as_text)
+    leaves |= extras | _facts(launch, release, tree, trainer, as_text) | _server(launch)
     if path and "use_vllm" in keys:  # the path that was asked for stands for the switch
         leaves["use_vllm"] = Leaf(path.endswith("-vllm"))
-    model, notes = text_at(tree, "model_name_or_path"), list(_notes(shown, leaves))
-    return Settings(tree, keys, leaves, strays=strays, model=model, notes=notes, hydra=False)
+    model, revision = text_at(tree, "model_name_or_path"), text_at(tree, "model_revision")
+    notes = list(_notes(shown, leaves))
+    return Settings(tree, keys, leaves, strays=strays, model=model, revision=revision, notes=notes, hydra=False)
 
 
-def _facts(launch: Launch, tree: Tree, trainer: Trainer, as_text: tuple[str, ...]) -> dict[str, Leaf]:
+def _facts(launch: Launch, release: Release, tree: Tree, trainer: Trainer, as_text: tuple[str, ...]) -> dict[str, Leaf]:
     """What the adapter needs to know beside the values: the trainer, and how each key reaches it."""
     overridden = {override.name for override in launch.overrides}
     in_file = () if launch.form == "keywords" else tuple(key for key in launch.base if key not in overridden)
     origin = _leaf(tree[trainer.key]) if trainer.key else Leaf(None)
-    return {TRAINER: origin._replace(source=trainer.name), IN_FILE: Leaf(in_file), AS_TEXT: Leaf(as_text)}
+    passes_over = release.script_passes_over if launch.passes_over is None else launch.passes_over
+    facts = {IN_FILE: in_file, AS_TEXT: as_text, PASSES_OVER: passes_over}
+    return {TRAINER: origin._replace(source=trainer.name)} | {name: Leaf(fact) for name, fact in facts.items()}
+
+
+def _server(launch: Launch) -> dict[str, Leaf]:
+    """The flags that decide what the script's own vLLM server returns. One that it lacks is null."""
+    if launch.server is None:
+        return {}
+    flags = {f"{SERVER_FLAGS}{flag.name}": Leaf(flag.value, flag.file, flag.line) for flag in launch.server}
+    return {key: flags.get(key, Leaf(None)) for key in (SERVER_MODE, SERVER_MASK)}
 
 
 def _composed(launch: Launch) -> tuple[Tree, tuple[str, ...]]:
@@ -133,7 +149,7 @@ def _notes(trainer: Trainer | None, leaves: dict[str, Leaf]) -> Iterator[str]:
 def _keys(trainer: str, version: str) -> dict[str, Key]:
     fields = defaults(trainer, Release.named(version) or Release.newest())
     keys = {name: Key(name, "training", _off(name, fields)) for name in ATTEMPTS}
-    keys |= {name: Key(name) for name in (EXTRAS, *REGEXES)}
+    keys |= {EXTRAS: Key(EXTRAS)} | {name: Key(name, renamed=tuple(set(REGEXES) - {name})) for name in REGEXES}
     # A key that picks an engine is no sampling setting where the trainer has no choice.
     switches = (CORRECTION, MASK) if trainer == ASYNC else SWITCHES
     return keys | {name: Key(name, choices=SWITCHES[name]) for name in switches}

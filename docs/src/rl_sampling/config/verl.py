@@ -6,7 +6,7 @@ from functools import cache, reduce
 from rl_sampling.config import verl_keys, verl_overrides
 from rl_sampling.config.document import MISSING, Leaf, Tree, Unknown
 from rl_sampling.config.launch import Launch
-from rl_sampling.config.settings import FLAG, Key, Refusal, Settings, compose, take, text_at
+from rl_sampling.config.settings import FLAG, Key, Missing, Refusal, Settings, compose, take, text_at
 from rl_sampling.config.tree import find, merge, put
 from rl_sampling.config.verl_entry import OWN_CONFIGS as OWN_CONFIGS
 from rl_sampling.config.verl_entry import Entry, checkout_defaults, entry_of
@@ -20,6 +20,8 @@ from rl_sampling.parameters import PARAMETERS
 SECTIONS = ("actor_rollout_ref", "trainer", "algorithm")
 #: Where the defaults of `main_generation` differ.
 GENERATION = {"top_p": 0.7, "top_k": 50}
+NO_TEMPERATURE = Missing("temperature", "the trainer reads it straight from the config", "verl-no-such-key")
+DELETED = Leaf(Unknown("deleted, so that some of verl's code takes a default of its own, and some raises"))
 
 
 def recognises(own: Tree) -> bool:
@@ -46,7 +48,10 @@ def read(launch: Launch, release: Release, path: str) -> Settings:
     tree, refused = _composed(launch, release, entry, checkout)
     _require_sections(tree, rollout)
     usual = {*names("rollout", release.like), *names("RolloutConfig", release.like), *section(checkout, ROLLOUT)}
-    keys = verl_keys.listed(rollout) | verl_keys.further(tree, rollout, usual)
+    strays = verl_keys.layout(rollout).strays(tree) if entry.has_known_keys else []
+    misspelt = {stray.name for stray in strays}
+    further = {key: own for key, own in verl_keys.further(tree, rollout, usual).items() if own.name not in misspelt}
+    keys = verl_keys.listed(rollout) | further
 
     engine, notes = keys["name"].name, []
     if getattr(find(tree, engine), "value", None) == MISSING:
@@ -57,8 +62,10 @@ def read(launch: Launch, release: Release, path: str) -> Settings:
     if "name" not in leaves and not path and release.has_config_class and rollout == ROLLOUT:
         notes.append(f"{engine} is not set, and verl requires it; vllm was assumed.")
     model = text_at(tree, rollout.removesuffix("rollout") + "model.path")
-    strays = verl_keys.layout(rollout).strays(tree) if entry.has_known_keys else []
-    return Settings(tree, _for_the_phases_that_run(keys, leaves), leaves, path, refused, (), strays, model, notes)
+    missing = [] if "temperature" in leaves else [NO_TEMPERATURE]
+    leaves |= {key: DELETED for key in HYDRA if key not in leaves and key != "temperature"}
+    keys = _for_the_phases_that_run(keys, leaves)
+    return Settings(tree, keys, leaves, path, refused, missing, strays, model, notes=notes)
 
 
 def _composed(launch: Launch, release: Release, entry: Entry, checkout: Tree) -> tuple[Tree, list[Refusal]]:

@@ -25,7 +25,7 @@ def of_missing_keys(overrides: Sequence[Override], version: str, base: Tree) -> 
         if override.prefix:
             added.add(head)
         exists = not head or head in added or head in _known(version) or find(base, head) is not None
-        if not (exists or verl_keys.layout(ROLLOUT).meant(override.name)) and (refusal := override.refusal({})):
+        if not exists and verl_keys.layout(ROLLOUT).meant(override.name) is None and (refusal := override.refusal({})):
             # A key that no release has may be an attempt at a sampling setting.
             about_sampling = override.name in switches or head not in _known("")
             yield Refusal(override, *refusal, about_sampling, explained_by(override))

@@ -11,7 +11,7 @@ from rl_sampling.frameworks.nemo_releases import Release as Release
 from rl_sampling.frameworks.run import Run
 from rl_sampling.parameters import PARAMETERS
 from rl_sampling.stages import Metric, Trace
-from rl_sampling.values import Config, Params
+from rl_sampling.values import Config, Params, grouped
 
 METRIC = Metric("token_mult_prob_error", lambda reported, scored: max(reported / scored, scored / reported))
 
@@ -26,10 +26,10 @@ def infer_path(release: Release, config: Config) -> str:
     return f"{backend}-http" if config.get(GYM) and backend != "sglang" else str(backend)
 
 
-def stray(release: Release, name: str, config: Config) -> str | None:
-    """The error for a key that nothing reads, by its full name. NeMo-RL accepts any, but vLLM does not."""
-    place, _, key = name.rpartition(".")
-    if place.endswith("generation.vllm_kwargs") and config.get("backend", "vllm") == "vllm":
+def stray(release: Release, keys: tuple[str, ...], config: Config) -> str | None:
+    """The error for a key that nothing reads, given the keys that lead to it. Only vLLM refuses one."""
+    *place, key = keys
+    if place[-2:] == ["generation", "vllm_kwargs"] and config.get("backend", "vllm") == "vllm":
         return f"EngineArgs.__init__() got an unexpected keyword argument '{key}'"
     return None
 
@@ -67,7 +67,7 @@ def trace(run: Run[Release], config: Config) -> Trace:
 def _sent(run: Run[Release], p: Params, greedy: bool) -> dict[str, Any]:
     release, backend = run.release, run.path.removesuffix("-http")
     nemo_launcher.check(release, run.path, p)
-    for name in (name for name in PARAMETERS if name in p and name not in DEFAULTS):
+    for name in (name for name in grouped(p) if name in PARAMETERS and name not in DEFAULTS):
         run.because("sent", "bad-words" if name == "bad_words" else "unread-keys", name)
     if run.validation and release.validation_keys and algorithm(p) == "grpo":
         run.keys |= {name: f"val_{name}" for name in DEFAULTS}

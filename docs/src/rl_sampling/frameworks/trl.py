@@ -12,6 +12,8 @@ from rl_sampling.frameworks.trl_config import (
     CORRECTION,
     EXTRAS,
     MASK,
+    SERVER_MASK,
+    SERVER_MODE,
     construct,
     corrects,
     grammar_key,
@@ -52,12 +54,14 @@ def infer_path(release: Release, config: Config) -> str:
     return "grpo-continuous-batching" if batches else f"{trainer.lower()}-transformers"
 
 
-def stray(release: Release, name: str, config: Config) -> str | None:
-    """The error for a key that nothing reads, by its full name. None where it is accepted."""
-    section, _, inner = name.partition(".")
+def stray(release: Release, keys: tuple[str, ...], config: Config) -> str | None:
+    """The error for a key that nothing reads, given the keys that lead to it. None where it is accepted."""
+    section, inner, *_ = (*keys, "")
     trainer = named_trainer(config)
+    if section == f"{trainer}Trainer":
+        return f"{section}.__init__() got an unexpected keyword argument '{inner}'"
     if section != EXTRAS or trainer == ASYNC or EXTRAS not in release.named_fields:
-        return unknown_key(trainer, release, name, config)
+        return unknown_key(trainer, release, section, config)
     is_served = config.get("vllm_mode", release.vllm_modes[0]) == SERVER and release.uses_vllms_server
     return f"Unexpected keyword argument '{inner}'" if config.get("use_vllm") and not is_served else None
 
@@ -84,7 +88,10 @@ def trace(run: Run[Release], config: Config) -> Trace:
     masks = run.path == "grpo-vllm" and run.release.mask_reads_reported and p[MASK] is not None
     if not masks and not corrects(run.path, p):  # then nothing reads the engine's logprobs
         return run.trace(p, engine, sent, applied, None, scored)
-    reported = _reported(run, p, applied, replays)
+    if sampling.uses_vllms_server(run, p) and SERVER_MODE in config:
+        reported = _reported_by_own_server(run, p, config, applied, replays)
+    else:
+        reported = _reported(run, p, applied, replays)
     weighted = not any(p.get(key) for key in run.release.unweighted_by)
     return run.trace(p, engine, sent, applied, reported, scored, weighted=weighted)
 
@@ -136,4 +143,24 @@ def _reported(run: Run[Release], p: Params, applied: Distribution, replays: bool
         run.report(applied, reported, "engine-logprobs", "vllm")
     else:
         run.report(applied, reported, "trl-raw-logprobs", "trl")
+    return reported
+
+
+def _reported_by_own_server(
+    run: Run[Release], p: Params, flags: Config, applied: Distribution, replays: bool
+) -> Distribution | None:
+    """The launch script starts the server, so its flags are known."""
+    asks_first = run.path == "async-grpo" and run.release.guards_more and (replays or p["temperature"] != 1)
+    if asks_first and flags[SERVER_MODE] != "processed_logprobs":
+        message = (
+            "Temperature scaling or top-k/top-p filtering requires sampler log-probabilities after those "
+            "transformations. Start the vLLM server with `--logprobs-mode processed_logprobs`."
+        )
+        p.refuse(SERVER_MODE, message, "trl-server-flags")
+    if replays and not (flags[SERVER_MASK] and flags[SERVER_MODE] == "processed_logprobs"):
+        message = "The script starts vLLM without the flags that replay needs. What TRL does then is not modelled."
+        raise Unsupported(message, SERVER_MASK, "trl-server-flags")
+    run.keys["logprobs_mode"] = SERVER_MODE
+    reported = run.reported("vllm", applied, flags[SERVER_MODE])
+    run.report(applied, reported, "trl-server-flags", "vllm")
     return reported

@@ -26,8 +26,13 @@ MASK = "off_policy_mask_threshold"
 REGEXES = (GUIDED_REGEX, STRUCTURED_REGEX)
 #: The fields that matter here and that some releases lack.
 DATED = (*SAMPLING, EXTRAS, *REGEXES, PAGED, BATCHING, "vllm_mode", CORRECTION, MASK)
-#: What a reader adds to a config: the trainer's name, the keys of the YAML file, and the keys that were given as text.
-TRAINER, IN_FILE, AS_TEXT = FACTS = ("trainer", "in_file", "as_text")
+#: What a reader adds to a config: the trainer's name, the keys of the YAML file, the keys that were given as text,
+#: and which unknown keys the parser is told to pass over.
+TRAINER, IN_FILE, AS_TEXT, PASSES_OVER = "trainer", "in_file", "as_text", "passes_over"
+#: It also adds these flags of a vLLM server that the same script starts.
+SERVER_FLAGS = "vllm serve --"
+SERVER_MODE, SERVER_MASK = f"{SERVER_FLAGS}logprobs_mode", f"{SERVER_FLAGS}return_sampling_mask"
+FACTS = (TRAINER, IN_FILE, AS_TEXT, PASSES_OVER, SERVER_MODE, SERVER_MASK)
 
 
 def trainer_of(path: str) -> str:
@@ -59,14 +64,15 @@ def defaults(trainer: str, release: Release) -> dict[str, Any]:
     return own
 
 
-def unknown_key(trainer: str, release: Release, name: str, config: Config) -> str | None:
+def unknown_key(trainer: str, release: Release, key: str, config: Config) -> str | None:
     """The error for a key that is no field, which depends on where it was written. None if it is dropped."""
-    key = name.partition(".")[0]
+    passes_over = config.get(PASSES_OVER)
     if key in config.get(IN_FILE, ()):
         refusal = f"Unknown arguments from config file: ['--{key}', ...]."
-        return refusal if release.refuses_unknown_keys else None
+        return refusal if release.refuses_unknown_keys and not passes_over else None
     if key in config.get(AS_TEXT, ()):
-        return f"Some specified arguments are not used by the HfArgumentParser: ['--{key}', ...]"
+        refusal = f"Some specified arguments are not used by the HfArgumentParser: ['--{key}', ...]"
+        return None if passes_over == "any" else refusal
     return f"{trainer}Config.__init__() got an unexpected keyword argument '{key}'"
 
 

@@ -155,6 +155,11 @@ class Release(releases.Release):
 
     # The parser.
     refuses_unknown_keys = has("0.19.0..", "trl.parser", "The parser refuses a YAML key that it does not know")
+    script_passes_over = varies(
+        {"..0.21.0": "", "0.22.0..0.29.1": "any", "1.0.0..": "file"},
+        "trl.lenient-script",
+        "Which unknown keys TRL's own scripts pass over: any, or those of the file",
+    )
     parses_none = has("1.6.0..", "trl.parses-none", "`--min_p None` is accepted on the command line")
     parses_json = has("1.11.0..", "trl.parses-json", "`generation_kwargs` may be given as JSON text")
 

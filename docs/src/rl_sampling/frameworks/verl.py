@@ -7,7 +7,7 @@ from rl_sampling.errors import Unsupported
 from rl_sampling.frameworks import verl_rollout, verl_trainer
 from rl_sampling.frameworks.run import Run
 from rl_sampling.frameworks.verl_config import HYDRA as HYDRA
-from rl_sampling.frameworks.verl_config import misplaced, rollout_section, unexpected
+from rl_sampling.frameworks.verl_config import UNEXPECTED, misplaced, rollout_section, unexpected
 from rl_sampling.frameworks.verl_config import rollout_config as rollout_config
 from rl_sampling.frameworks.verl_releases import Release as Release
 from rl_sampling.frameworks.verl_rollout import Way, way_of
@@ -31,9 +31,12 @@ def infer_path(release: Release, config: Config) -> str:
     return "sglang" if name == "sglang_async" and release.has_sglang_alias else name
 
 
-def stray(release: Release, name: str, config: Config) -> str | None:
-    """The error for a key that nothing reads, by its full name. None where it is accepted."""
+def stray(release: Release, keys: tuple[str, ...], config: Config) -> str | None:
+    """The error for a key that nothing reads, given the keys that lead to it. None where it is accepted."""
     rollout = rollout_section(config.get("launch.entry", ""))
+    name, depth = ".".join(keys), rollout.count(".") + 1
+    if ".".join(keys[:depth]) == rollout and "." in "".join(keys[depth : depth + 1]):  # it is no field's name
+        return UNEXPECTED.format("RolloutConfig", keys[depth]) if release.has_config_class else None
     if name.startswith(f"{rollout}."):
         key = name.removeprefix(f"{rollout}.")
         return unexpected(release, key, config) or misplaced(release, key, config)

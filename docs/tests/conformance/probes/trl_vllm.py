@@ -14,7 +14,7 @@ from . import placeholders
 from .tiny_model import LOGITS, PROMPT_IDS
 
 # One version on each side of every version that TRL compares its vLLM with.
-VERSIONS = ("0.7.2", "0.10.2", "0.12.0", "0.17.1", "0.25.1", "0.28.0")
+VERSIONS = ("0.7.2", "0.10.2", "0.12.0", "0.17.1", "0.22.0", "0.25.1", "0.28.0")
 # As many completions as tokens, so that each token can be drawn and scored.
 GROUP = len(LOGITS)
 # The tokens that any grammar allows.

@@ -36,6 +36,7 @@ def launch(start: Launch, config: Config) -> Launch:
         start,
         framework="trl",
         entry=config.name,
+        passes_over=config.passes_over if config.parsed else "",
         base=config.values | start.base,
         overrides=(*start.overrides, *later),
         unknown=(*start.unknown, *config.unknown),

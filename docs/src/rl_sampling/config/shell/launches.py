@@ -12,6 +12,7 @@ from rl_sampling.config.folders import start_of
 from rl_sampling.config.inheritance import Files
 from rl_sampling.config.inputs import Given
 from rl_sampling.config.launch import Launch
+from rl_sampling.config.overrides import Override
 from rl_sampling.config.shell import programs
 from rl_sampling.config.shell.interpreter import Command, commands
 from rl_sampling.config.shell.words import Text
@@ -45,34 +46,36 @@ def launches(files: Files, script: Path, given: Given, named: bool) -> list[Laun
 
 def _distinct(files: Files, script: Path, called: list[Command], given: Given) -> Iterator[Launch]:
     """Each different launch. Those after the script gives up count only if there is none before."""
-    found: dict[tuple[str | None, ...], tuple[Command, list[Launch], list[str]]] = {}
-    notes: list[str] = []
+    found: dict[tuple[str | None, ...], tuple[Command, list[Launch], list[Override]]] = {}
+    cut_off: list[Override] = []
+    server = None
     for command in called:
         if command.refusal and found and not next(iter(found.values()))[0].refusal:
             break
         key = command.folder, *(word.text for word in command.words)
         if key not in found and (own := programs.launches(files, script, command, given)):
-            notes = []
-            found[key] = command, own, notes
-        notes += _cut_off(command)
-    for command, own, notes in found.values():
+            cut_off = []
+            found[key] = command, [replace(launch, server=server) for launch in own], cut_off
+        elif (flags := programs.vllm_server(command)) is not None:
+            server, cut_off = flags, []  # what is cut off from here on was meant for the server
+        cut_off += _cut_off(command)
+    for command, own, cut_off in found.values():
+        notes = []
         if command.refusal:
             notes.append(
                 f"Called like this, the script exits on line {command.refusal.line}. It was read on from there."
             )
         if command.doubt and len(found) > 1:
             notes.append(f"Whether this launch happens is {command.doubt.reason}.")
-        yield from (replace(launch, notes=(*launch.notes, *dict.fromkeys(notes))) for launch in own)
+        for launch in own:
+            yield replace(launch, cut_off=tuple(dict.fromkeys(cut_off)), notes=(*launch.notes, *notes))
 
 
-def _cut_off(command: Command) -> Iterator[str]:
-    """Notes on sampling settings that stand as a command of their own."""
-    if command.words and re.match(r"--\w|[+~]*\w+\.[\w.]+=", command.words[0].text):
-        given = arguments.parse(command.words)
-        cause = f"a comment, a blank line or a missing backslash ends it before line {command.words[0].place.line}"
-        for each in (*given.overrides, *given.flags):
-            if parameter_of(each.name) in TELLING:
-                yield f"{each.name} on line {each.line} is not part of the launch: {cause}."
+def _cut_off(command: Command) -> list[Override]:
+    """The sampling settings of a command that is nothing but settings."""
+    if not command.words or not re.match(r"--\w|[+~]*\w+\.[\w.]+=", command.words[0].text):
+        return []
+    return [each for each in arguments.parse(command.words).settings if parameter_of(each.name) in TELLING]
 
 
 def _unfollowed(script: Path) -> list[Launch]:
@@ -85,11 +88,15 @@ def _unfollowed(script: Path) -> list[Launch]:
 
 
 def _settled(launch: Launch, given: Given) -> Launch:
-    """An override that the script does not pass on counts only where it gives a value that is not known."""
+    """An override that the script does not pass on counts only where it gives a value that is not known.
+
+    TRL takes no KEY=VALUE, so for TRL that form always counts, as if the script had been edited.
+    """
     last = {override.name: override for override in launch.overrides}
     for override in given.overrides:
         own = last.get(override.name)
-        if launch.form == "keywords" or (own and own.unknown):
+        is_edit = launch.form == "keywords" or (launch.form == "flags" and str(override) in given.words)
+        if is_edit or (own and own.unknown):
             prefix = "++" if launch.form == "overrides" else ""
             launch = replace(launch, overrides=(*launch.overrides, override._replace(prefix=prefix)))
         elif (own.file != COMMAND_LINE and own.text != override.text) if own else not launch.unknown:

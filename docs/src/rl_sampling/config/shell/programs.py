@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 from rl_sampling.config import arguments, inputs, python
@@ -37,6 +38,17 @@ _TRL = re.compile(r"(?:(?:.*/)?trl[./]scripts[./])?(grpo|rloo)|.*trl/scripts/(gr
 def launches(files: Files, script: Path, command: Command, given: inputs.Given) -> list[Launch]:
     at = None if not command.words or command.words[0].text in MENTIONING else _entry(command.words)
     return [] if at is None else _Program(files, script, command, at, given).launches()
+
+
+def vllm_server(command: Command) -> tuple[Override, ...] | None:
+    """The flags of a command that starts vLLM's own server, if they are all known."""
+    texts = [os.path.basename(word.text) for word in command.words]
+    serves = ("vllm", "serve") in pairwise(texts) or "vllm.entrypoints.openai.api_server" in texts
+    if not serves or texts[0] in MENTIONING:
+        return None
+    found = arguments.parse(command.words)
+    # A config file of vLLM's may hold any flag.
+    return None if found.unknown or found.flag("config") else tuple(found.flags)
 
 
 def _entry(words: Sequence[Word]) -> int | None:
@@ -78,7 +90,9 @@ class _Program:
         if file and (made := python.configs_in(file)):
             return [python.launch(self._trl() if each.parsed else self.start, each) for each in made]
         if own := _TRL.fullmatch(name):
-            return [replace(self._trl(), entry=f"{(own[1] or own[2]).upper()}Config")]
+            # `trl grpo` hands what it does not know to the launcher, which refuses it.
+            passes_over = None if "scripts" in name else ""
+            return [replace(self._trl(), entry=f"{(own[1] or own[2]).upper()}Config", passes_over=passes_over)]
         if self._is_nemo_rl():
             return [self._nemo_rl(file)]
         return [self._trl()] if self._is_trl(file) else []

@@ -1,0 +1,61 @@
+"""What stands around a launch in a shell script: lines that are cut off from it, a server, and the checker's words."""
+
+import pytest
+
+R = "actor_rollout_ref.rollout."
+SERVED = "trl grpo --use_vllm --vllm_mode server --temperature 0.7"
+PROCESSED = "--logprobs-mode processed_logprobs"
+ON_TRL = ("--target", "trl@1.21.0")
+
+
+@pytest.mark.parametrize("end", ["\\\n  # a comment\n", "\\\n\n", "\n"])
+@pytest.mark.parametrize(("value", "verdict"), [(0.6, "ignored"), (1.0, "ok")])
+def test_a_setting_that_is_cut_off_is_ignored(check, write, end, value, verdict):
+    script = write("run.sh", f"python -m verl.trainer.main_ppo {R}name=vllm {end}  {R}temperature={value}\n")
+    result = check(script, "--target", "verl@0.9.1")
+    lines = [finding["line"] for finding in result.findings]
+    assert (result.verdict, lines) == (verdict, [end.count("\n") + 1] if verdict == "ignored" else [])
+
+
+@pytest.mark.parametrize(
+    ("script", "verdict"),
+    [
+        (f"vllm serve m {PROCESSED} &\n{SERVED}", "ok"),
+        (f"trl vllm-serve --model m &\n{SERVED}", "ok"),
+        (f"vllm serve m &\n{SERVED}", "mismatch"),
+        (f"CUDA_VISIBLE_DEVICES=1 nohup vllm serve m --logprobs-mode raw_logprobs &\n{SERVED}", "mismatch"),
+        (f"vllm serve m --logprobs-mode $(cat mode) &\n{SERVED}", "unchecked"),
+        (f"vllm serve m {PROCESSED} &\n{SERVED} --top_k 20", "unchecked"),
+        (f"vllm serve m {PROCESSED} --return-sampling-mask &\n{SERVED} --top_k 20", "ok"),
+        ("vllm serve judge &\ntrl grpo --use_vllm --vllm_mode colocate --temperature 0.7", "ok"),
+        ("vllm serve m &\npython train.py --max_staleness 2 --temperature 0.7", "fails"),
+    ],
+)
+def test_the_flags_of_the_scripts_own_server_are_read(check, write, script, verdict):
+    assert check(write("run.sh", script), *ON_TRL).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("program", "version", "verdict"),
+    [
+        ("trl grpo", "1.21.0", "fails"),
+        ("python -m trl.scripts.grpo", "1.21.0", "ignored"),
+        ("python -m trl.scripts.grpo", "0.21.0", "fails"),
+    ],
+)
+def test_trls_own_script_passes_over_an_unknown_key(check, write, program, version, verdict):
+    script = write("run.sh", f"{program} --config {write('c.yaml', 'temprature: 0.7')}")
+    assert check(script, "--target", f"trl@{version}").verdict == verdict
+
+
+@pytest.mark.parametrize("passed_on", ["", '"$@"'])
+def test_a_fix_given_as_overrides_clears_a_finding_in_trls_flags(check, write, passed_on):
+    script = write("run.sh", f"trl grpo --top_p 0.9 --use_vllm {passed_on}")
+    (finding,) = check(script, *ON_TRL).findings
+    after = check(script, *finding["overrides"], *ON_TRL)
+    assert (after.verdict, "does not pass" in after.text) == ("ok", False)
+
+
+@pytest.mark.parametrize("words", [["--top_p", "0.9", "top_p=1.0"], ["top_p=0.9", "--top_p", "1.0"]])
+def test_the_last_of_a_flag_and_an_override_wins(check, words):
+    assert check("--use_vllm", *words, *ON_TRL).written["top_p"] == 1.0
