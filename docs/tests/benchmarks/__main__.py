@@ -9,22 +9,29 @@ import timeit
 from pathlib import Path
 
 from benchmarks.diagnose import diagnose
+from benchmarks.scripts import scripts
 from benchmarks.timing import CHECK, PYTHON, ROOT, best, show
 from rl_sampling import probabilities
 
 EXAMPLE = ROOT / "docs/guides/examples/recipe.yaml"
+# TRL has the most ranges, and these values give a finding, with a fix to search for, on nearly all of them.
+TRL = ["--use_vllm", "--temperature", "0.7", "--top_p", "0.9", "--repetition_penalty", "1.1"]
 
 
 def one_config(scratch):
-    bare, nemo, paths, verl = best(
+    bare, nemo, paths, verl, trl, releases = best(
         [PYTHON, "-c", "import omegaconf"],
         [*CHECK, EXAMPLE],
         [*CHECK, EXAMPLE, "policy.generation.top_k=50", "policy.generation.top_p=0.9", "--all-paths"],
         [*CHECK, "--target", "verl", "actor_rollout_ref.rollout.top_p=0.9"],
+        [*CHECK, *TRL],
+        [*CHECK, *TRL, "--all-releases"],
         runs=15,
     )
     show("one NeMo-RL config / import omegaconf", nemo[0], bare[0], "at most 3")
     show("one verl launch / import omegaconf", verl[0], bare[0], "at most 3")
+    show("one TRL launch, any release / import omegaconf", trl[0], bare[0], "at most 3")
+    show("the same with --all-releases / import omegaconf", releases[0], bare[0], "at most 3")
     show("one config on all nine paths / import omegaconf", paths[0], bare[0], "none")
 
 
@@ -81,7 +88,7 @@ def adapters(scratch):
 
 
 if __name__ == "__main__":
-    for benchmark in (one_config, scaling, nemo_examples, site, adapters, diagnose):
+    for benchmark in (one_config, scripts, scaling, nemo_examples, site, adapters, diagnose):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
             with tempfile.TemporaryDirectory() as folder:
                 benchmark(Path(folder))

@@ -55,11 +55,16 @@ class Checker:
         return [result for result in results if result.target and _has_path(result.target)] or first
 
     def _on_path(self, launch: Launch, target: Target) -> list[Result]:
-        table = FRAMEWORKS[launch.framework].Release
         found = self.machine.release(launch, target.version)
         case = Case(launch, target, self.checkpoint, self.machine.engines(found))
         if self.all_releases:  # an upgrade brings its own engine
             found, case = Found(), replace(case, engine_versions={})
+        results = self._on_releases(case, found)
+        case.judged.clear()  # it refers back to the case, so it would otherwise wait for the garbage collector
+        return results
+
+    def _on_releases(self, case: Case, found: Found) -> list[Result]:
+        launch, table = case.launch, FRAMEWORKS[case.launch.framework].Release
         try:
             ranges = list(_ranges(case, found.versions or table.VERSIONS))
         except Unsupported as error:  # a release outside the table

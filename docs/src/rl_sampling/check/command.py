@@ -2,8 +2,9 @@
 
 import argparse
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from rl_sampling.behaviours import BEHAVIOURS
 from rl_sampling.check.checker import Checker
@@ -46,41 +47,58 @@ def main(arguments: Sequence[str]) -> int:
     options, paths, given = command_line.parse(parser(), arguments)
     checker = _checker(options)
     given = given._replace(framework=checker.target.framework if checker.target else "")
-    sources = (
-        list(_sources(paths)) if paths else [(inputs.hydra_config(options.config_name, options.config_path), True)]
-    )
+    sources = _sources(paths) if paths else [(inputs.hydra_config(options.config_name, options.config_path), True)]
+    checked, errors = _checked(checker, sources, given)
+    results = [result for launch in checked for result in launch.results]
+
     has_folder = any(map(os.path.isdir, paths))
-
-    files, report = Files(), Report(takes_colour())
-    results: list[Result] = []
-    in_folders: list[Result] = []
-    errors: list[str] = []
-    lines: list[str] = []
-    for path, named in sources:
-        try:
-            judged = [checker.results(launch) for launch in inputs.launches(files, path, given, named)]
-        except Unreadable as error:
-            errors.append(str(error) if not path or str(error).startswith(str(path)) else f"{path}: {error}")
-            complain(errors[-1])
-            continue
-        for own in judged:
-            results += own
-            if named:
-                lines += [*(report.compared(own) if len(own) > 1 or checker.all_releases else report.full(own[0])), ""]
-            else:
-                in_folders += own
-                lines += [line for result in own for line in report.brief(result)]
-
-    if len(paths) > 1 or (has_folder and (results or errors)):
-        lines += report.summary(results, in_folders, len(errors))
+    has_summary = len(paths) > 1 or (has_folder and bool(results or errors))
+    unreadable = len(errors)
     if has_folder and not errors and all(result.verdict == "skipped" for result in results):
         errors.append(f"{', '.join(map(str, paths))}: nothing to check; no config or launch has sampling settings")
         complain(errors[-1])
     if options.format == "json":
         emit(as_json({"configs": [result.as_json() for result in results], "errors": errors}))
-    elif lines:
+    elif lines := _lines(checked, checker.all_releases, unreadable if has_summary else None):
         emit("\n".join(lines).rstrip())
     return 2 if errors else int(any(result.verdict not in PASSING for result in results))
+
+
+class _Checked(NamedTuple):
+    """One launch, on each path and range of releases that was asked for."""
+
+    results: list[Result]
+    #: Whether its file was named itself, and not found in a folder.
+    named: bool
+
+
+def _checked(
+    checker: Checker, sources: Iterable[tuple[Path | None, bool]], given: inputs.Given
+) -> tuple[list[_Checked], list[str]]:
+    """Each launch, and the error of each file that cannot be read."""
+    files, checked, errors = Files(), [], []
+    for path, named in sources:
+        try:
+            launches = inputs.launches(files, path, given, named)
+            checked += [_Checked(checker.results(launch), named) for launch in launches]
+        except Unreadable as error:
+            errors.append(str(error) if not path or str(error).startswith(str(path)) else f"{path}: {error}")
+            complain(errors[-1])
+    return checked, errors
+
+
+def _lines(checked: Sequence[_Checked], always_compare: bool, unreadable: int | None) -> list[str]:
+    """The report as text. It ends in a summary unless `unreadable` is None."""
+    report, lines = Report(takes_colour()), []
+    for results, named in checked:
+        if named:
+            lines += [*(report.compared(results) if results[1:] or always_compare else report.full(results[0])), ""]
+        else:
+            lines += [line for result in results for line in report.brief(result)]
+    if unreadable is not None:
+        in_folders = [result for results, named in checked if not named for result in results]
+        lines += report.summary([result for results, _ in checked for result in results], in_folders, unreadable)
+    return lines
 
 
 def _checker(options: argparse.Namespace) -> Checker:

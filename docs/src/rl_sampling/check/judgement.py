@@ -27,6 +27,9 @@ MAX_TRIALS = 512
 ANYTHING = "One part of the launch could set any sampling value."
 #: New values by their full names. `REMOVE` takes a key out.
 Edit = Mapping[str, Any]
+#: The most traces that are kept for other configs.
+MAX_KEPT = 256
+_traces: dict[str, Trace] = {}
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Case:
     #: The one that was given. Otherwise it is looked for on this disk.
     checkpoint: Checkpoint | None = None
     engine_versions: Mapping[str, str] = field(default_factory=dict)
+    #: Shared by all the cases that are made from this one, since the searches for fixes try the same changes often.
+    judged: dict[tuple[object, ...], "Judgement"] = field(default_factory=dict, compare=False, repr=False)
 
     def on(self, version: str) -> "Case":
         return replace(self, target=self.target._replace(version=version))
@@ -62,6 +67,13 @@ class Judgement:
 
 
 def judge(case: Case) -> Judgement:
+    key = case.launch.overrides, case.target, *case.engine_versions.items()
+    if key not in case.judged:
+        case.judged[key] = _judge(case)
+    return case.judged[key]
+
+
+def _judge(case: Case) -> Judgement:
     settings = _read(case)
     unknown = [key for key, value in settings.values.items() if isinstance(value, Unknown)]
     judgement = _try_choices(case, settings, unknown) if unknown else _judge_known(case, settings)
@@ -126,14 +138,16 @@ def _trace_training(case: Case, target: Target, settings: Settings) -> tuple[Tra
 
 
 def _trace(case: Case, target: Target, settings: Settings, model: Checkpoint | None, validation: bool = False) -> Trace:
-    values = model.values if model else None
-    return trace(
-        str(target),
-        settings.values,
-        generation_config=values,
-        validation=validation,
-        engine_versions=case.engine_versions,
-    )
+    """Most configs of a folder share their sampling values. The key is text, since 1, 1.0 and True differ here."""
+    checkpoint, engines = model.values if model else None, case.engine_versions
+    key = repr((target, settings.values, checkpoint, validation, engines))
+    if key not in _traces:
+        if len(_traces) >= MAX_KEPT:
+            _traces.clear()
+        _traces[key] = trace(
+            str(target), settings.values, generation_config=checkpoint, validation=validation, engine_versions=engines
+        )
+    return _traces[key]
 
 
 def _try_choices(case: Case, settings: Settings, unknown: list[str]) -> Judgement:

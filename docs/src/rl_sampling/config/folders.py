@@ -17,9 +17,9 @@ KINDS: dict[str, Kind] = {
 }
 #: A file of these kinds is parsed only if it holds one of these, which keeps a large folder quick.
 _WORDS = {
-    "json": (b'"actor_rollout_ref"', b'"use_vllm"', b'"generation"'),
-    "shell": (b"verl", b"actor_rollout_ref", b"grpo", b"GRPO", b"rloo", b"examples/", b"use_vllm", b"generation"),
-    "python": (b"GRPOConfig", b"RLOOConfig", b"from trl", b"import trl"),
+    "json": rb'"(actor_rollout_ref|use_vllm|generation)"',
+    "shell": rb"\bverl|actor_rollout_ref|examples/|policy\.generation|grpo|GRPO|rloo|use_vllm|num_generations",
+    "python": rb"GRPOConfig|RLOOConfig|from trl|import trl",
 }
 
 
@@ -52,8 +52,8 @@ def _may_matter(path: Path) -> bool:
     kind = KINDS[path.suffix]
     if kind == "yaml":
         return path.is_file() or not path.exists()
-    data = start_of(path)
-    return any(word in data for word in _WORDS[kind])
+    without_comments = re.sub(rb"(?m)^[ \t]*#.*", b"", start_of(path))
+    return re.search(_WORDS[kind], without_comments) is not None
 
 
 def start_of(path: Path) -> bytes:

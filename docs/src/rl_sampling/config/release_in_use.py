@@ -32,8 +32,8 @@ class Machine:
     def release(self, launch: Launch, asked: str) -> Found:
         if asked:
             return Found([asked], "named in --target")
-        files = [Path(launch.file or ""), *launch.lineage]
-        for folder in (*(file.parent for file in files), launch.folder, Path()):
+        files = (launch.file or "", *map(str, launch.lineage))
+        for folder in (*(os.path.dirname(file) for file in files), str(launch.folder), ""):
             if found := self._checkout(launch.framework, folder):
                 return found
         return self._framework(launch.framework)
@@ -43,7 +43,7 @@ class Machine:
         names = ["vllm", "sglang", "transformers"] if found.origin == INSTALLED else ["vllm"]
         return {name: version for name in names if (version := self._version(name))}
 
-    def _find_checkout(self, framework: str, folder: Path) -> Found | None:
+    def _find_checkout(self, framework: str, folder: str) -> Found | None:
         root = checkouts.root_of(framework, Path(os.path.realpath(folder)))
         return Found(self._releases_of(framework, root), f"that of the checkout in {root}") if root else None
 

@@ -108,12 +108,15 @@ class Layout:
         return frozenset(name.rpartition(".")[2] for name in self.names) - ORDINARY
 
 
-def _suspects(tree: Tree, words: frozenset[str], keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Leaf]]:
+def _suspects(tree: Tree, words: frozenset[str], keys: tuple[str, ...]) -> list[tuple[tuple[str, ...], Leaf]]:
+    """The leaves whose key is close to one of the words, each with the keys that lead to it."""
+    found = []
     for key, entry in tree.items():
         if isinstance(entry, dict):
-            yield from _suspects(entry, words, (*keys, key))
+            found += _suspects(entry, words, (*keys, key))
         elif _closest(key, words):
-            yield (*keys, key), entry
+            found.append(((*keys, key), entry))
+    return found
 
 
 def _validating(name: str) -> bool:
@@ -127,7 +130,9 @@ def _closest(key: str, words: frozenset[str]) -> str | None:
         return unqualified
     typed = _letters(key)
     typed = ABBREVIATIONS.get(typed, typed)
-    likeness, word = max((_likeness(typed, _letters(word)), word) for word in words)
+    # A longer name with a word inside it, such as `teacher_temperature`, is a key of its own.
+    near = (word for word in words if abs(len(typed) - len(_letters(word))) <= 2)
+    likeness, word = max(((_likeness(typed, _letters(word)), word) for word in near), default=(0, ""))
     return word if likeness >= ALIKE else None
 
 
@@ -141,11 +146,8 @@ def _likeness(typed: str, word: str) -> float:
         return 1
     if len(word) < SHORT:
         return ALIKE if len(typed) == len(word) and sorted(typed) == sorted(word) else 0
-    # A longer name with this one inside it, such as `teacher_temperature`, is a key of its own.
-    if abs(len(typed) - len(word)) > 2:
-        return 0
-    matcher = SequenceMatcher(None, typed, word)
-    return matcher.ratio() if matcher.quick_ratio() >= ALIKE else 0
+    is_far = len(set(typed) - set(word)) > 3  # which is much quicker to see than the ratio
+    return 0 if is_far else SequenceMatcher(None, typed, word).ratio()
 
 
 def sampling_values(section: Tree | Leaf, prefix: str = "") -> Iterator[tuple[str, Leaf]]:

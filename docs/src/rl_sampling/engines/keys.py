@@ -1,5 +1,6 @@
 """Which of the keys that reach an engine are modelled, harmless, refused or not covered."""
 
+import re
 import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -35,7 +36,7 @@ class Keys:
 
     def require_harmless(self, arguments: Config) -> None:
         for key, value in without_none(arguments).items():
-            if not self._is_idle(key, value) and not any(fnmatchcase(key, pattern) for pattern in self.arguments):
+            if not self._is_idle(key, value) and not _is_harmless_argument(self.engine, key):
                 message = f"{self.engine}'s argument {key!r} is not known to leave sampling alone"
                 raise Unsupported(message, key, "other-keys")
 
@@ -51,6 +52,14 @@ def _tables() -> dict[str, Any]:
 @cache
 def keys_of(engine: str) -> Keys:
     return Keys(engine, **_tables()[engine])
+
+
+@cache
+def _is_harmless_argument(engine: str, key: str) -> bool:
+    patterns = keys_of(engine).arguments
+    # Compiling a pattern is slow, so one is tried only if the key holds its longest plain part.
+    likely = (pattern for pattern in patterns if max(re.split("[*?]", pattern), key=len) in key)
+    return key in patterns or any(fnmatchcase(key, pattern) for pattern in likely)
 
 
 def passed_on(engine: str, body: Config, takes: Collection[str]) -> dict[str, Any]:

@@ -120,6 +120,8 @@ def _scored(run: Run[Release], p: Params, applied: Distribution, replays: bool) 
     if not run.release.scores_temperature:
         run.because("applied", "trl-unscored-temperature", "temperature")
         return RAW
+    if run.release.checks_temperature and run.path != "async-grpo":
+        p.require("temperature", lambda t: t > 0, "temperature must be positive", "greedy-in-trl")
     message = "the trainer divides the logits by temperature={0}, which yields NaN or raises: float division by zero"
     p.require("temperature", lambda t: t + 0.0 != 0, message, "greedy-in-trl")  # the sum raises on None and on text
     return applied.replayed(p["temperature"]) if replays else Distribution(Temperature(p["temperature"]))

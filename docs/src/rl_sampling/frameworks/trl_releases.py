@@ -183,6 +183,7 @@ class Release(releases.Release):
 
     # What is reported and scored.
     scores_temperature = has("0.16.0..", "trl.temperature", "The trainer divides its logits by `temperature`")
+    checks_temperature = has("1.14.0..1.14.2", "trl.positive", "The trainer itself refuses a temperature of 0")
     corrects = has("0.23.0..", "trl.weight", "An importance weight from vLLM's logprobs is on by default")
     unweighted_by = varies(
         {"0.23.0..0.24.0": LIGER[:1], "0.25.0..0.27.2": LIGER, "0.28.0": LIGER[1:], "..": ()},

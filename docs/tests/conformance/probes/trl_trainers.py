@@ -163,6 +163,8 @@ def _without_a_cluster(trainer_class: type, draws: trl_vllm.Draws) -> Iterator[N
         stack.enter_context(patch("torch.multinomial", multinomial))
         stack.enter_context(patch.object(module, "GenerationConfig", generation_config, create=True))
         stack.enter_context(patch.object(AutoModelForCausalLM, "from_pretrained", on_the_cpu))
+        if "experimental" in module.__name__:  # it asks for a GPU's attention kernel by name
+            stack.enter_context(patch.object(module, "create_model_from_path", on_the_cpu, create=True))
         yield
 
 

@@ -72,7 +72,7 @@ def listed(target, name):
 
 
 def stray(target, key):
-    if error := verl.stray(Target.parse(target).release, full_name(key), {}):
+    if error := verl.stray(Target.parse(target).release, tuple(full_name(key).split(".")), {}):
         raise Rejected(error)
 
 
