@@ -38,6 +38,11 @@ def test_a_key_that_is_not_known_to_be_harmless_is_declined(engine, params):
     assert (caught.value.key, caught.value.behaviour) == (*params, "other-keys")
 
 
+def test_vllm_refuses_the_length_key_of_transformers():
+    with pytest.raises(Rejected, match="max_new_tokens"):
+        engines.applied("vllm", {"max_new_tokens": 8})
+
+
 def test_an_unmodelled_key_passes_where_it_does_nothing():
     assert engines.applied("transformers", {"top_k": 0, "num_beams": 1, "typical_p": 1.0, "top_h": None}) == RAW
 

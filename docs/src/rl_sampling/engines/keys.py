@@ -21,12 +21,13 @@ class Keys:
     engine: str
     harmless: Collection[str]
     served: Collection[str] = ()
+    foreign: Collection[str] = ()
     arguments: Collection[str] = ()
     unmodelled: Config = field(default_factory=dict)
 
     def lacks(self, key: str, takes: Collection[str]) -> bool:
-        """Whether this is another engine's parameter."""
-        return key in PARAMETERS and key not in takes and key not in self.unmodelled
+        """Whether this is another engine's key."""
+        return key in self.foreign or (key in PARAMETERS and key not in takes and key not in self.unmodelled)
 
     def require_covered(self, params: Config, takes: Collection[str]) -> None:
         for key, value in params.items():
