@@ -5,6 +5,8 @@ import pytest
 R = "actor_rollout_ref.rollout."
 SERVED = "trl grpo --use_vllm --vllm_mode server --temperature 0.7"
 PROCESSED = "--logprobs-mode processed_logprobs"
+VERL = f"python -m verl.trainer.main_ppo {R}name=vllm"
+FROM_ENVIRONMENT = f"""'{R}top_p="${{oc.decode:${{oc.env:P,1.0}}}}"'"""
 ON_TRL = ("--target", "trl@1.21.0")
 
 
@@ -27,6 +29,12 @@ def test_a_setting_that_is_cut_off_is_ignored(check, write, end, value, verdict)
         (f"vllm serve m --logprobs-mode $(cat mode) &\n{SERVED}", "unchecked"),
         (f"vllm serve m {PROCESSED} &\n{SERVED} --top_k 20", "unchecked"),
         (f"vllm serve m {PROCESSED} --return-sampling-mask &\n{SERVED} --top_k 20", "ok"),
+        (f"vllm serve m &\nvllm serve judge --port 9000 {PROCESSED} &\n{SERVED}", "mismatch"),
+        (f"trl vllm-serve --model m &\nvllm serve judge --port 9000 &\n{SERVED}", "ok"),
+        (f"vllm serve m --port 9000 &\n{SERVED} --vllm_server_port 9000", "mismatch"),
+        (f"vllm serve m --port 9000 &\n{SERVED} --vllm_server_base_url http://localhost:9000", "mismatch"),
+        (f"vllm serve m {PROCESSED} --logits-processors a.B &\n{SERVED}", "unchecked"),
+        (f"vllm serve m {PROCESSED} --override-generation-config '{{\"min_p\": 0.1}}' &\n{SERVED}", "unchecked"),
         ("vllm serve judge &\ntrl grpo --use_vllm --vllm_mode colocate --temperature 0.7", "ok"),
         ("vllm serve m &\npython train.py --max_staleness 2 --temperature 0.7", "fails"),
     ],
@@ -59,3 +67,43 @@ def test_a_fix_given_as_overrides_clears_a_finding_in_trls_flags(check, write, p
 @pytest.mark.parametrize("words", [["--top_p", "0.9", "top_p=1.0"], ["top_p=0.9", "--top_p", "1.0"]])
 def test_the_last_of_a_flag_and_an_override_wins(check, words):
     assert check("--use_vllm", *words, *ON_TRL).written["top_p"] == 1.0
+
+
+@pytest.mark.parametrize(
+    ("script", "verdicts"),
+    [
+        (f"{VERL}\npython eval.py \\\n # --quick \\\n --temperature 0.6", ["ok"]),
+        (f"{VERL}\n trainer.name=$(date) {R}top_p=0.9", ["ignored"]),
+        (f'{VERL}\nssh node "{VERL} {R}top_p=0.9"', ["ok", "unchecked"]),
+        (f"{VERL} -m {R}top_p=1.0,0.9", ["unchecked"]),
+        (f"{VERL} -m trainer.seed=1,2", ["ok"]),
+        (f"export P=0.9\n{VERL} {FROM_ENVIRONMENT}", ["mismatch"]),
+        (f"P=0.9 {VERL} {FROM_ENVIRONMENT}", ["mismatch"]),
+        (f"P=0.9\n{VERL} {FROM_ENVIRONMENT}", ["ok"]),
+        (f"export P=$(cat p)\n{VERL} {FROM_ENVIRONMENT}", ["unchecked"]),
+        ("python train.py --top-p .9", ["unchecked"]),
+        ("python train.py --rollout_top_p 0.9", ["unchecked"]),
+    ],
+)
+def test_the_rest_of_the_script_counts_where_it_reaches_the_launch(check, write, script, verdicts):
+    configs = check(write("run.sh", script), "--target", "verl@0.9.1").configs
+    assert [config["verdict"] for config in configs] == verdicts
+
+
+@pytest.mark.parametrize(
+    ("before", "verdict"),
+    [
+        ("sed -i 's/1.0/0.9/' c.yaml", "unchecked"),
+        ("cp other.yaml ./c.yaml", "unchecked"),
+        ("envsubst < template > c.yaml", "unchecked"),
+        ("cat > c.yaml <<EOF\ntop_p: 0.9\nEOF", "unchecked"),
+        ("cat <<EOF > c.yaml\ntop_p: 0.9\nEOF", "unchecked"),
+        ("cp c.yaml out/c.yaml", "ok"),
+        ("sed 's/1.0/0.9/' c.yaml", "ok"),
+    ],
+)
+def test_a_config_that_the_script_writes_is_not_read_from_its_old_copy(check, write, before, verdict):
+    write("c.yaml", "use_vllm: true\ntop_p: 1.0")
+    script = write("run.sh", f"{before}\ntrl grpo --config c.yaml")
+    assert check(script, *ON_TRL).verdict == verdict
+    assert check(script, "--config", write("result.yaml", "use_vllm: true"), *ON_TRL).verdict == "ok"

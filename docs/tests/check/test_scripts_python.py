@@ -86,6 +86,21 @@ def test_a_value_is_read_only_where_the_text_gives_it(text, expected, write):
         ("class Mine(GRPOTrainer):\n  def log(self): pass\nGRPOConfig()", "ok"),
         ("GRPOTrainer(args=GRPOConfig(), temperature=0.7)", "fails"),
         ("GRPOConfig(typical_p=0.9)", "fails"),
+        ("from trl import GRPOTrainer as B\nclass T(B):\n  def _generate(self): pass\nGRPOConfig()", "unchecked"),
+        ("class M:\n  def _generate(self): pass\nclass T(M, GRPOTrainer): pass\nGRPOConfig()", "unchecked"),
+        ("class T(GRPOTrainer):\n  def _prepare_inputs(self): self.llm.generate()\nGRPOConfig()", "unchecked"),
+        ("GRPOTrainer._generate_single_turn = mine\nGRPOConfig()", "unchecked"),
+        ("from mine import MyGRPOTrainer\nMyGRPOTrainer(args=GRPOConfig())", "unchecked"),
+        ("class C(GRPOConfig):\n  def __init__(self): super().__init__(top_p=0.9)\nC()", "unchecked"),
+        ("class M:\n  top_p: float = 0.9\nclass C(M, GRPOConfig): pass\nC()", "mismatch"),
+        ("from mine import tune\nc = GRPOConfig()\nc = tune(c)", "unchecked"),
+        ("c = GRPOConfig()\nobject.__setattr__(c, 'top_p', 0.9)", "unchecked"),
+        ("c = GRPOConfig()\ng = model.generation_config\ng.temperature = 0.6", "ok"),
+        ("class C(GRPOConfig):\n  eval_temperature: float = 0.6\nC()", "ok"),
+        ("class C(GRPOConfig):\n  presence_penalty: float = 0.0\nC()", "ok"),
+        ("class C(GRPOConfig):\n  presence_penalty: float = 0.0\nC(presence_penalty=1.5)", "unchecked"),
+        ("GRPOConfig(use_vlm=True)", "fails"),
+        ("GRPOConfig(top_pp=0.9)", "fails"),
         ("print('hello')", "skipped"),
     ],
 )
@@ -124,6 +139,19 @@ def test_a_parser_may_be_told_to_pass_over_unknown_keys(option, in_file, as_flag
     file = write("train.py", IMPORT + f"TrlParser(GRPOConfig).parse_args_and_config({option})")
     assert check(file, "--config", write("c.yaml", "temprature: 0.7"), *ON_TRL).verdict == in_file
     assert check(file, "--temprature", "0.7", *ON_TRL).verdict == as_flag
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("class S:\n  eval_temperature: float = 1\nTrlParser((S, GRPOConfig))", "ok"),
+        ("class S:\n  eval_temperature: float = 1\nTrlParser(GRPOConfig)", "fails"),
+        ("class S:\n  eval_temperature: float = 1\nTrlParser((S, GRPOConfig)).set_defaults(top_p=0.9)", "unchecked"),
+        ("class S:\n  eval_temperature: float = 1\nTrlParser((S, GRPOConfig)).parse_yaml_file('a')", "unchecked"),
+    ],
+)
+def test_a_parser_has_the_fields_and_the_defaults_that_the_file_gives_it(text, verdict, check, write):
+    assert check(write("train.py", IMPORT + text), "--eval_temperature", "0.6", *ON_TRL).verdict == verdict
 
 
 def test_the_trainer_names_the_checkpoint(write):

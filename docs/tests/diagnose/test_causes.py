@@ -204,3 +204,13 @@ def test_the_error_allows_for_neighbours_that_move_together():
     independent = np.random.default_rng(0).normal(size=6400)
     assert mean(independent).error == pytest.approx(1 / 80, rel=0.3)
     assert mean(np.repeat(independent[:64], 100)).error == pytest.approx(1 / 8, rel=0.3)
+
+
+@pytest.mark.parametrize(("lost", "every"), [(-np.inf, 3), (-np.inf, 12), (np.nan, 1)])
+def test_tokens_that_the_trainer_has_lost_wholesale_are_not_called_sound(diagnose, write, lost, every):
+    lines = plain("none")
+    for line in lines[:8] if every == 1 else lines:
+        trainer = np.array(line["trainer_logprobs"])
+        trainer[::every] = lost
+        line["trainer_logprobs"] = trainer.tolist()
+    assert diagnose(write(lines)).causes == ["inconclusive"]

@@ -5,7 +5,7 @@ OmegaConf parses the expressions. Importing it takes longer than a check, so a p
 
 import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -25,7 +25,15 @@ ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
 }
 _PLAIN_REFERENCE = re.compile(r"\$\{(\.*[\w-]+(?:\.[\w-]+)*)\}")
 
+#: A key that no config can have.
+_ENVIRONMENT = "\0"
+
 Keys = tuple[str, ...]
+
+
+def with_environment(tree: Tree, exported: Mapping[str, str | Unknown]) -> Tree:
+    """The tree, with variables that `oc.env` finds before this process's own."""
+    return tree | {_ENVIRONMENT: Leaf(exported)} if exported else tree
 
 
 def locate(tree: Tree, name: str) -> tuple[str, Tree | Leaf | None]:
@@ -183,6 +191,8 @@ class _Evaluation:
         from omegaconf.resolvers import oc
 
         match name, arguments:
+            case "oc.env", (str(variable), *_) if (exported := self._exported(variable)) is not None:
+                return exported
             case "oc.env", _:
                 return oc.env(*arguments)
             case "oc.decode", (str(text),):
@@ -196,6 +206,16 @@ class _Evaluation:
         if name in ARITHMETIC:
             raise _Unresolved(f"{name} takes two numbers")
         raise _Unresolved(f"{name} is not a call of oc.select, oc.env, oc.decode, {', '.join(ARITHMETIC)}")
+
+    def _exported(self, variable: str) -> str | None:
+        """What the launch's script gives an environment variable."""
+        leaf = self.tree.get(_ENVIRONMENT)
+        value: str | Unknown | None = (
+            leaf.source.get(variable, leaf.source.get("*")) if isinstance(leaf, Leaf) else None
+        )
+        if isinstance(value, Unknown):
+            raise _NotKnown(Leaf(value))
+        return value
 
     def _selected(self, name: str, default: Any = None) -> Any:
         try:

@@ -1,10 +1,11 @@
 """One launch of a trainer, as it was written: in a config file, a script or on the command line."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from rl_sampling.config.document import Leaf, Tree
+from rl_sampling.config.document import Leaf, Tree, Unknown
 from rl_sampling.config.overrides import Override
 
 #: How the user writes a value: `top_p=0.9` for Hydra, `--top_p 0.9`, or `top_p=0.9` in a Python call.
@@ -26,8 +27,12 @@ class Launch:
     unknown: tuple[Leaf, ...] = ()
     #: Sampling settings that stand after the launch's command has ended, so that it never gets them.
     cut_off: tuple[Override, ...] = ()
-    #: The flags of the vLLM server that the same script starts, if it starts one.
-    server: tuple[Override, ...] | None = None
+    #: The flags of each vLLM server that the same script starts.
+    servers: tuple[tuple[Override, ...], ...] = ()
+    #: The variables that the script exports to it. `*` stands for any other, where those are not known either.
+    environment: Mapping[str, str | Unknown] = field(default_factory=dict)
+    #: Keys that the user's own Python classes declare.
+    declared: frozenset[str] = frozenset()
     #: What TRL's parser is told to pass over: the `file`'s unknown keys, `any` unknown key or flag, or nothing.
     #: None leaves that to the release, for one of TRL's own scripts.
     passes_over: str | None = ""

@@ -65,7 +65,7 @@ def layout(section: str) -> Layout:
     constraints = {name for name, each in PARAMETERS.items() if each.step and issubclass(each.step, Constraint)}
     keys = sampling(section, True)
     own = tuple(keys[name].name for name in keys if name not in constraints - {"bad_words"})
-    return Layout(own, FOREIGN, trains=section == TRAINING, home=section)
+    return Layout(own, FOREIGN, trains=section == TRAINING, home=section, switches=(f"{section}.backend", names.GYM))
 
 
 @cache

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rl_sampling.config import nemo_keys
 from rl_sampling.config.document import Leaf, Tree, Unknown
-from rl_sampling.config.interpolation import locate
+from rl_sampling.config.interpolation import locate, with_environment
 from rl_sampling.config.launch import Launch
 from rl_sampling.config.nemo_keys import EVALUATION, TRAINING
 from rl_sampling.config.settings import Key, Missing, Settings, compose, take, text_at
@@ -54,7 +54,8 @@ def fits(settings: Settings, release: Release) -> bool:
 def read(launch: Launch, release: Release, path: str) -> Settings:
     section = EVALUATION if "generation" in launch.base and not _trains(launch.base) else TRAINING
     layout = nemo_keys.layout(section)
-    tree, refused = compose(launch.base, launch.overrides, layout, lambda _: "overrides")
+    base = with_environment(launch.base, launch.environment)
+    tree, refused = compose(base, launch.overrides, layout, lambda _: "overrides")
     algorithm = "eval" if section == EVALUATION else _launcher(launch.entry, tree)
     if algorithm not in NEVER_GENERATE:
         _require_section(tree, section)

@@ -9,7 +9,7 @@ from rl_sampling.config.document import Leaf, Unknown, read_bytes
 from rl_sampling.config.inheritance import Files
 from rl_sampling.config.inputs import Given, with_flags
 from rl_sampling.config.launch import Launch
-from rl_sampling.config.strays import TELLING
+from rl_sampling.config.strays import NAMED
 from rl_sampling.errors import Unreadable
 
 MAX_LAUNCHES, MAX_ARGUMENTS = 500, 2000
@@ -51,7 +51,7 @@ def _of_python(files: Files, path: Path, given: Given, named: bool) -> list[Laun
 
 def _without_launch(path: Path) -> Launch:
     """Its sampling values, if it has any, are in no layout that is known."""
-    setting = re.compile(rf"""^[^#]*?\b({"|".join(TELLING)})(["']?\s*[=:]| +[\d$"])""", re.IGNORECASE)
+    setting = re.compile(rf"""^[^#]*?{NAMED}(["']?\s*[=:]| +[.\d$"])""", re.IGNORECASE)
     for number, line in enumerate(read_bytes(path).decode(errors="replace").split("\n"), 1):
         if match := setting.match(line):
             return Launch("", str(path), base={match[1].lower(): Leaf(Unknown("not in a launch"), str(path), number)})

@@ -16,12 +16,16 @@ from rl_sampling.parameters import PARAMETERS, parameter_of
 
 #: Abbreviations that are too far from the name to count as a slip, with their letters alone.
 ABBREVIATIONS = {"temp": "temperature", "reppenalty": "repetitionpenalty", "repeatpenalty": "repetitionpenalty"}
-#: Below this many letters, one wrong letter makes another word: `top_n` is no attempt at `top_p`.
+#: Below this many letters, one wrong letter can make another word, so it counts only beside the real keys.
 SHORT = 8
+#: Real words that are one letter from a sampling key.
+WORDS_OF_THEIR_OWN = ("topn", "top", "min", "mini")
 #: The share of letters that a longer word has in common with the name. It allows two slips in `temperature`.
 ALIKE = 0.8
-#: Words that people put before a parameter's name to say where it should apply: `vllm_top_p`, `eval_temperature`.
-QUALIFIER = re.compile(r"^(sampling|rollout|gen|generation|inference|vllm|sglang|train|e?val|validation)_")
+#: Words that people add to a parameter's name, mostly to say where it should apply: `vllm_top_p`, `eval_temperature`.
+QUALIFIER = re.compile(r"^(sampling|rollout|gen|generation|inference|vllm|sglang|train|e?val|validation)_|_value$")
+#: In any framework, a section with such a name is another model's or program's.
+ANOTHERS = re.compile(r"(^|\.)\w*(judge|reward|retriev|search|tool|env_vars)\w*\.")
 #: Engines' settings that no framework has a key for, each with the value at which it asks for nothing.
 ENGINES_ONLY = {
     "typical_p": 1,
@@ -37,8 +41,10 @@ NOT_THE_SAMPLERS = ("env", "loss_fn")
 ORDINARY = frozenset(["regex", "json_schema", "ebnf", "min_tokens"])
 #: The keys that show a file to be about sampling.
 TELLING = frozenset(PARAMETERS) - ORDINARY
-#: One of them with its value, in a command or in code: `top_p=0.9`, `--top_p $P` or `"top_p": 0.9`.
-_IN_TEXT = re.compile(r"""\b({0})( ?= ?|["']: ?)["']?[\d$]|--({0}) +[\d$"]""".format("|".join(TELLING)))
+#: Any of those in a command or in code, as in `--top-p` and `ROLLOUT_TOP_P`.
+NAMED = "(?<![a-z])({})".format("|".join(name.replace("_", "[-_]") for name in sorted(TELLING)))
+#: One with its value, as in `top_p=0.9`, `--top_p $P` and `"top_p": 0.9`, or a flag that is a list's whole item.
+_IN_TEXT = re.compile(rf"""{NAMED}( ?= ?|["']: ?)["']?[.\d$]|--[\w-]{{0,40}}?{NAMED}( +[.\d$"]|$)""", re.IGNORECASE)
 
 
 class Stray(NamedTuple):
@@ -79,13 +85,16 @@ class Layout:
     trains: bool = True
     #: The section in which a key of `ENGINES_ONLY` is a stray, unless the adapter judges those itself.
     home: str | None = None
+    #: Other keys that decide what samples, so that a refused override of one is about sampling too.
+    switches: tuple[str, ...] = ()
 
     def meant(self, name: str) -> str | None:
         """The sampling key that `name` is, or was probably meant to be. It is empty if the framework has none."""
         if name in self.names:
             return name
-        word = _closest(name.rpartition(".")[2], self._words)
-        if word is None or re.match(self.foreign, name):
+        section, _, key = name.rpartition(".")
+        word = _closest(key, self._words, section in self._sections)
+        if word is None or re.match(self.foreign, name) or ANOTHERS.search(name):
             return None
         validating = self.trains and _validating(name)
         candidates = (known for known in self.names if parameter_of(known) == parameter_of(word))
@@ -95,13 +104,18 @@ class Layout:
         """The written keys that look like sampling keys and are none."""
         written = ((keys, self.meant(".".join(keys)), leaf) for keys, leaf in _suspects(tree, self._words, ()))
         found = (Stray(keys, meant, leaf) for keys, meant, leaf in written if meant is not None and leaf.file)
-        return [*(stray for stray in found if stray.dotted or stray.meant != stray.name), *self._of_engines(tree)]
+        misplaced = (stray for stray in found if stray.dotted or stray.meant != stray.name)
+        return [*(stray for stray in misplaced if _may_be_value(stray.meant, stray.leaf)), *self._of_engines(tree)]
 
     def _of_engines(self, tree: Tree) -> Iterator[Stray]:
         for key, idle in ENGINES_ONLY.items() if self.home is not None else ():
             name = f"{self.home}.{key}".lstrip(".")
             if isinstance(leaf := find(tree, name), Leaf) and leaf.value not in (None, idle):
                 yield Stray(tuple(name.split(".")), "", leaf)
+
+    @cached_property
+    def _sections(self) -> frozenset[str]:
+        return frozenset(name.rpartition(".")[0] for name in self.names)
 
     @cached_property
     def _words(self) -> frozenset[str]:
@@ -114,7 +128,7 @@ def _suspects(tree: Tree, words: frozenset[str], keys: tuple[str, ...]) -> list[
     for key, entry in tree.items():
         if isinstance(entry, dict):
             found += _suspects(entry, words, (*keys, key))
-        elif _closest(key, words):
+        elif _closest(key, words, True):
             found.append(((*keys, key), entry))
     return found
 
@@ -123,16 +137,25 @@ def _validating(name: str) -> bool:
     return re.search(r"(?:^|[._])(e?val|validation|evaluation)[._]", name) is not None
 
 
+def _may_be_value(name: str, leaf: Leaf) -> bool:
+    """A word or a path is no attempt at a number: `temp: /scratch`."""
+    parameter = PARAMETERS.get(parameter_of(name))
+    is_word = re.match(r"[A-Za-z_/~]|\.+/", leaf.text) and leaf.text.lower() not in ("null", "~")
+    return not (is_word and parameter and parameter.kind in (int, float))
+
+
 @cache
-def _closest(key: str, words: frozenset[str]) -> str | None:
+def _closest(key: str, words: frozenset[str], loosely: bool = False) -> str | None:
+    """`loosely` lets a short key be one letter off."""
     key = key.rpartition(".")[2]
     if (unqualified := QUALIFIER.sub("", key)) in words:
         return unqualified
     typed = _letters(key)
     typed = ABBREVIATIONS.get(typed, typed)
+    loosely = loosely and typed not in WORDS_OF_THEIR_OWN and key not in ENGINES_ONLY
     # A longer name with a word inside it, such as `teacher_temperature`, is a key of its own.
     near = (word for word in words if abs(len(typed) - len(_letters(word))) <= 2)
-    likeness, word = max(((_likeness(typed, _letters(word)), word) for word in near), default=(0, ""))
+    likeness, word = max(((_likeness(typed, _letters(word), loosely), word) for word in near), default=(0, ""))
     return word if likeness >= ALIKE else None
 
 
@@ -141,20 +164,32 @@ def _letters(key: str) -> str:
     return re.sub(r"[^a-z0-9]", "", key.lower())
 
 
-def _likeness(typed: str, word: str) -> float:
+def _likeness(typed: str, word: str, loosely: bool) -> float:
     if typed == word:
         return 1
-    if len(word) < SHORT:
-        return ALIKE if len(typed) == len(word) and sorted(typed) == sorted(word) else 0
-    is_far = len(set(typed) - set(word)) > 3  # which is much quicker to see than the ratio
-    return 0 if is_far else SequenceMatcher(None, typed, word).ratio()
+    foreign_letters = len(set(typed) - set(word))  # much quicker to see than an alignment
+    if len(word) >= SHORT:
+        return SequenceMatcher(None, typed, word).ratio() if foreign_letters <= 3 else 0
+    if sorted(typed) == sorted(word):
+        return ALIKE + 0.1
+    if not loosely or foreign_letters > 1:
+        return 0
+    edits = [edit for edit in SequenceMatcher(None, typed, word).get_opcodes() if edit[0] != "equal"]
+    return ALIKE if [max(end - start, last - first) for _, start, end, first, last in edits] == [1] else 0
 
 
 def sampling_values(section: Tree | Leaf, prefix: str = "") -> Iterator[tuple[str, Leaf]]:
     """The sampling values of any file: under a parameter's name, in a sweep's list of values, or inside a command."""
     for key, entry in children(section):
         value = entry if isinstance(entry, Leaf) else entry.get("values") or entry.get("value") or entry.get("min")
-        if isinstance(value, Leaf) and (key.rpartition(".")[2] in TELLING or _IN_TEXT.search(value.text)):
+        word = _closest(key, TELLING)
+        if isinstance(value, Leaf) and ((word and _may_be_value(word, value)) or _IN_TEXT.search(value.text)):
             yield prefix + key, value
-        elif key not in NOT_THE_SAMPLERS:
+        elif key in NOT_THE_SAMPLERS:  # but for an environment variable
+            yield from ((name, leaf) for name, leaf in sampling_values(entry, f"{prefix}{key}.") if _is_variable(name))
+        else:
             yield from sampling_values(entry, f"{prefix}{key}.")
+
+
+def _is_variable(name: str) -> bool:
+    return name.rpartition(".")[2].isupper()

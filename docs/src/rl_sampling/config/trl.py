@@ -1,6 +1,7 @@
 """Read a flat TRL config, as `TrlParser` does. Keys that belong to the user's script are left alone."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from rl_sampling.config.launch import Launch
 from rl_sampling.config.settings import FLAG, Key, Settings, checked, text_at
 from rl_sampling.config.strays import Layout
 from rl_sampling.config.tree import plain, put
+from rl_sampling.distribution import asked
 from rl_sampling.engines.keys import keys_of
 from rl_sampling.frameworks import trl_trainers
 from rl_sampling.frameworks.trl_config import (
@@ -23,9 +25,8 @@ from rl_sampling.frameworks.trl_config import (
     MASK,
     PASSES_OVER,
     REGEXES,
+    SERVER_FACTS,
     SERVER_FLAGS,
-    SERVER_MASK,
-    SERVER_MODE,
     TRAINER,
     defaults,
     trainer_of,
@@ -48,10 +49,11 @@ ATTEMPTS = tuple(name for name, parameter in PARAMETERS.items() if parameter.kin
 TELLING = ("use_vllm", PAGED, BATCHING, "vllm_mode", CORRECTION, MASK, EXTRAS, *REGEXES, *GROUP_KEYS)
 _SPELT = (*SAMPLING, "presence_penalty", "frequency_penalty", "do_sample")
 LAYOUT = Layout(
-    (*_SPELT, EXTRAS, *(f"{EXTRAS}.{name}" for name in _SPELT)),
-    foreign=rf"(env|model_init_kwargs|chat_template_kwargs|{EXTRAS}\.\w+|\w*(judge|reward|teacher)\w*)\.",
+    (*_SPELT, EXTRAS, *(f"{EXTRAS}.{name}" for name in _SPELT), "use_vllm", CORRECTION, MASK),
+    foreign=rf"(env|model_init_kwargs|chat_template_kwargs|{EXTRAS}\.\w+|\w*teacher\w*)\.",
     home="",
 )
+VLLM_PORT = 8000
 _FLAGS = dict.fromkeys(["yes", "true", "t", "y", "1"], True) | dict.fromkeys(["no", "false", "f", "n", "0"], False)
 
 
@@ -84,7 +86,7 @@ def read(launch: Launch, release: Release, path: str) -> Settings:
     misspelt = {stray.name for stray in strays}
     extras = {key: leaf for key, leaf in _extras(tree) if key not in misspelt}
     keys |= {key: _passed_on(key) for key in extras} | {TRAINER: Key(trainer.key or "--target")}
-    leaves |= extras | _facts(launch, release, tree, trainer, as_text) | _server(launch)
+    leaves |= extras | _facts(launch, release, tree, trainer, as_text) | _server(launch, tree)
     if path and "use_vllm" in keys:  # the path that was asked for stands for the switch
         leaves["use_vllm"] = Leaf(path.endswith("-vllm"))
     model, revision = text_at(tree, "model_name_or_path"), text_at(tree, "model_revision")
@@ -102,12 +104,27 @@ def _facts(launch: Launch, release: Release, tree: Tree, trainer: Trainer, as_te
     return {TRAINER: origin._replace(source=trainer.name)} | {name: Leaf(fact) for name, fact in facts.items()}
 
 
-def _server(launch: Launch) -> dict[str, Leaf]:
-    """The flags that decide what the script's own vLLM server returns. One that it lacks is null."""
-    if launch.server is None:
-        return {}
-    flags = {f"{SERVER_FLAGS}{flag.name}": Leaf(flag.value, flag.file, flag.line) for flag in launch.server}
-    return {key: flags.get(key, Leaf(None)) for key in (SERVER_MODE, SERVER_MASK)}
+def _server(launch: Launch, tree: Tree) -> dict[str, Leaf]:
+    """The flags that matter, of the script's own vLLM server at the trainer's port. One that it lacks is null."""
+    address = re.search(r":(\d+)/?$", text_at(tree, "vllm_server_base_url"))
+    port = address[1] if address else _leaf(tree.get("vllm_server_port", Leaf(VLLM_PORT))).value
+    for server in reversed(launch.servers):
+        flags = {SERVER_FLAGS + flag.name: Leaf(flag.value, flag.file, flag.line) for flag in server}
+        own = flags.get(f"{SERVER_FLAGS}port", Leaf(VLLM_PORT)).value
+        if isinstance(own, Unknown) or isinstance(port, Unknown) or str(own) == str(port):
+            return {key: flags.get(key, Leaf(None)) for key in SERVER_FACTS}
+    return {}
+
+
+def _without_declared(launch: Launch, tree: Tree) -> Tree:
+    """A field of the user's own classes is theirs. If it asks for some sampling, only their code can give that."""
+    for key in launch.declared & tree.keys() - trl_trainers.fields(GRPO):
+        leaf = _leaf(tree[key])
+        asks = key in ATTEMPTS and (isinstance(leaf.value, Unknown) or asked(key, leaf.value).effective)
+        tree = put(
+            tree, key, leaf._replace(source=Unknown("a field of the script's own, and not TRL's")) if asks else None
+        )
+    return tree
 
 
 def _composed(launch: Launch) -> tuple[Tree, tuple[str, ...]]:
@@ -120,7 +137,7 @@ def _composed(launch: Launch) -> tuple[Tree, tuple[str, ...]]:
         tree = _with_extras_parsed(override.apply(whole))
         if launch.form == "flags" and not override.prefix and not override.unknown:
             as_text.append(override.name)
-    return tree, tuple(as_text)
+    return _without_declared(launch, tree), tuple(as_text)
 
 
 def _trainer(launch: Launch, tree: Tree, path: str) -> Trainer | None:

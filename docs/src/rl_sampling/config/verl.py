@@ -5,6 +5,7 @@ from functools import cache, reduce
 
 from rl_sampling.config import verl_keys, verl_overrides
 from rl_sampling.config.document import MISSING, Leaf, Tree, Unknown
+from rl_sampling.config.interpolation import with_environment
 from rl_sampling.config.launch import Launch
 from rl_sampling.config.settings import FLAG, Key, Missing, Refusal, Settings, compose, take, text_at
 from rl_sampling.config.tree import find, merge, put
@@ -75,7 +76,7 @@ def _composed(launch: Launch, release: Release, entry: Entry, checkout: Tree) ->
     for key in verl_keys.listed(rollout).values() if checkout else ():
         if key.asks and isinstance(leaf := find(checkout, key.name), Leaf):
             base = put(base, key.name, Leaf(leaf.value))  # with no file, since the user did not write it
-    base = merge(base, entry.base)
+    base = with_environment(merge(base, entry.base), launch.environment)
     if not entry.has_known_keys:
         return reduce(lambda tree, override: override.apply(tree), launch.overrides, base), []
     missing = list(verl_overrides.of_missing_keys(launch.overrides, release.like, merge(checkout, base)))

@@ -47,7 +47,7 @@ SWITCHES: dict[str, tuple[Any, ...]] = {
 }
 #: Where a sampling key is another model's, the user's own, or an engine's argument, which the adapter judges.
 FOREIGN = (
-    r"(reward|reward_model|distillation|custom_reward_function|critic)\.|.*\.(override_config|custom)\."
+    r"(distillation|critic|env|data\.sampler)\.|.*\.(override_config|custom)\."
     r"|.*\.engine_kwargs\.(?!vllm\.override_generation_config\.)"
 )
 

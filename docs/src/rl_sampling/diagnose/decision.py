@@ -5,15 +5,17 @@ import numpy as np
 from rl_sampling.diagnose import causes
 from rl_sampling.diagnose.causes import Finding
 from rl_sampling.diagnose.comparison import Comparison
-from rl_sampling.diagnose.estimates import BLOCKS
+from rl_sampling.diagnose.estimates import BLOCKS, mean
 from rl_sampling.diagnose.metrics import Totals
-from rl_sampling.diagnose.signs import correlation
+from rl_sampling.diagnose.signs import LEAST_MASS, correlation
 from rl_sampling.diagnose.tokens import EVEN_ODDS, LINE_PLACES, Floats, Tokens
 
 #: Eight for each block from which an error is estimated.
 LEAST_TOKENS = 8 * BLOCKS
 #: Neighbours' probabilities correlate a little. Sides that are in step correlate by at least this much more.
 LEAST_ALIGNMENT = 0.2
+#: The most probability that is taken to lie within one nat of the edge of a cut.
+NEAR_THE_EDGE = 0.5
 
 
 def faults(tokens: Tokens, has_ids: bool) -> list[Finding]:
@@ -35,9 +37,17 @@ def faults(tokens: Tokens, has_ids: bool) -> list[Finding]:
         )
         without = Totals().add(aligned.engine, aligned.trainer).metrics()
         return [*found, Finding(causes.SHIFTED, message, {"positions": lag}, without)]
-    if not found and (doubt := comparison.doubt()):
+    if not found and (doubt := comparison.doubt() or _too_many_outside(tokens)):
         return [Finding(causes.INCONCLUSIVE, doubt)]
     return found
+
+
+def _too_many_outside(tokens: Tokens) -> str | None:
+    """Where both sides cut alike, a token falls outside only if noise moves it across the edge."""
+    inside, share = tokens[~tokens.outside], mean(tokens.outside.astype(float))
+    if share.exceeds(2 * LEAST_MASS + float(np.abs(inside.trainer - inside.engine).mean()) * NEAR_THE_EDGE):
+        return f"{share.value:.1%} of the tokens are outside the trainer's cut, which is more than noise explains."
+    return None
 
 
 def _obstacle(tokens: Tokens) -> str | None:

@@ -50,6 +50,8 @@ def diagnose(file: Path, advance: Callable[[int], object] = lambda size: None) -
         raise Unreadable(file, "the file holds no samples")
     selected, totals = tally.selection.tokens(), tally.inside.merged(tally.outside)
     findings = faults(selected, tally.has_ids) or [_sound(tally, selected)]
+    if findings[0].cause.sound and tally.non_finite > totals.tokens:
+        findings = [Finding(causes.INCONCLUSIVE, "Most tokens have a NaN or infinite logprob. The rest show no cause.")]
     notes = list(_notes(tally, lines.cut_short, findings))
     return Diagnosis(file, tally.nemo_rl, totals.tokens, tally.non_finite, totals.metrics(), findings, notes), selected
 

@@ -56,7 +56,7 @@ class Target(NamedTuple):
         self._require_path()
         paths = FRAMEWORKS[self.framework].paths(self.release)
         if self.path not in paths:
-            raise Unsupported(f"no adapter for {self}; that release has the paths {', '.join(paths)}")
+            raise Unsupported(f"no adapter for {self}; the paths covered for that release are {', '.join(paths)}")
         return self
 
     def _require_path(self) -> None:

@@ -7,12 +7,12 @@ from rl_sampling.distribution import RAW, Distribution
 from rl_sampling.errors import Unsupported
 from rl_sampling.filters import Temperature
 from rl_sampling.frameworks import trl_sampling as sampling
+from rl_sampling.frameworks import trl_server
 from rl_sampling.frameworks.run import Run
 from rl_sampling.frameworks.trl_config import (
     CORRECTION,
     EXTRAS,
     MASK,
-    SERVER_MASK,
     SERVER_MODE,
     construct,
     corrects,
@@ -77,6 +77,9 @@ def request(run: Run[Release], config: Config, greedy: bool) -> dict[str, Any]:
 def trace(run: Run[Release], config: Config) -> Trace:
     p, engine = construct(run, config), sampling.engine_of(run.path)
     replays = _replays(run, p)
+    has_own_server = SERVER_MODE in config and engine == "vllm" and sampling.uses_vllms_server(run, p)
+    if has_own_server:
+        trl_server.start(run, config)
     sent = sampling.sent(run, p)
     applied = sampling.applied(run, p, sent, replays)
     if run.validation:
@@ -88,10 +91,9 @@ def trace(run: Run[Release], config: Config) -> Trace:
     masks = run.path == "grpo-vllm" and run.release.mask_reads_reported and p[MASK] is not None
     if not masks and not corrects(run.path, p):  # then nothing reads the engine's logprobs
         return run.trace(p, engine, sent, applied, None, scored)
-    if sampling.uses_vllms_server(run, p) and SERVER_MODE in config:
-        reported = _reported_by_own_server(run, p, config, applied, replays)
-    else:
-        reported = _reported(run, p, applied, replays)
+    reported = (
+        trl_server.reported(run, p, config, applied, replays) if has_own_server else _reported(run, p, applied, replays)
+    )
     weighted = not any(p.get(key) for key in run.release.unweighted_by)
     return run.trace(p, engine, sent, applied, reported, scored, weighted=weighted)
 
@@ -145,24 +147,4 @@ def _reported(run: Run[Release], p: Params, applied: Distribution, replays: bool
         run.report(applied, reported, "engine-logprobs", "vllm")
     else:
         run.report(applied, reported, "trl-raw-logprobs", "trl")
-    return reported
-
-
-def _reported_by_own_server(
-    run: Run[Release], p: Params, flags: Config, applied: Distribution, replays: bool
-) -> Distribution | None:
-    """The launch script starts the server, so its flags are known."""
-    asks_first = run.path == "async-grpo" and run.release.guards_more and (replays or p["temperature"] != 1)
-    if asks_first and flags[SERVER_MODE] != "processed_logprobs":
-        message = (
-            "Temperature scaling or top-k/top-p filtering requires sampler log-probabilities after those "
-            "transformations. Start the vLLM server with `--logprobs-mode processed_logprobs`."
-        )
-        p.refuse(SERVER_MODE, message, "trl-server-flags")
-    if replays and not (flags[SERVER_MASK] and flags[SERVER_MODE] == "processed_logprobs"):
-        message = "The script starts vLLM without the flags that replay needs. What TRL does then is not modelled."
-        raise Unsupported(message, SERVER_MASK, "trl-server-flags")
-    run.keys["logprobs_mode"] = SERVER_MODE
-    reported = run.reported("vllm", applied, flags[SERVER_MODE])
-    run.report(applied, reported, "trl-server-flags", "vllm")
     return reported

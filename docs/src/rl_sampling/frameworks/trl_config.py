@@ -32,7 +32,10 @@ TRAINER, IN_FILE, AS_TEXT, PASSES_OVER = "trainer", "in_file", "as_text", "passe
 #: It also adds these flags of a vLLM server that the same script starts.
 SERVER_FLAGS = "vllm serve --"
 SERVER_MODE, SERVER_MASK = f"{SERVER_FLAGS}logprobs_mode", f"{SERVER_FLAGS}return_sampling_mask"
-FACTS = (TRAINER, IN_FILE, AS_TEXT, PASSES_OVER, SERVER_MODE, SERVER_MASK)
+SERVER_CHECKPOINT = f"{SERVER_FLAGS}generation_config"
+SERVER_UNMODELLED = (f"{SERVER_FLAGS}override_generation_config", f"{SERVER_FLAGS}logits_processors")
+SERVER_FACTS = (SERVER_MODE, SERVER_MASK, SERVER_CHECKPOINT, *SERVER_UNMODELLED)
+FACTS = (TRAINER, IN_FILE, AS_TEXT, PASSES_OVER, *SERVER_FACTS)
 
 
 def trainer_of(path: str) -> str:

@@ -37,6 +37,7 @@ def launch(start: Launch, config: Config) -> Launch:
         framework="trl",
         entry=config.name,
         passes_over=config.passes_over if config.parsed else "",
+        declared=config.declared,
         base=config.values | start.base,
         overrides=(*start.overrides, *later),
         unknown=(*start.unknown, *config.unknown),

@@ -35,6 +35,7 @@ class Names:
                     self._bind(name, node)
                 case ast.MatchAs(name=str() as name):
                     self._bind(name, node)
+        self.calls = sorted((node for node in self.nodes if isinstance(node, ast.Call)), key=lambda call: call.lineno)
         #: The top-level packages that the file imports.
         self.packages = {self.module(node).partition(".")[0] for node in self.nodes if isinstance(node, ast.alias)}
 
@@ -56,6 +57,27 @@ class Names:
         if isinstance(statement, ast.ImportFrom):
             return "." * statement.level + (statement.module or "")
         return binding.name
+
+    def original(self, node: ast.expr) -> str:
+        """The last part of a name, before any `import ... as`."""
+        bindings = self.bindings[node.id] if isinstance(node, ast.Name) else []
+        return bindings[-1].name if bindings and isinstance(bindings[-1], ast.alias) else last_name(node)
+
+    def local_class(self, node: ast.expr) -> ast.ClassDef | None:
+        """The class of this file that a name stands for. Among a class's own bases, its name means another."""
+        binding = self.bindings[node.id][-1] if isinstance(node, ast.Name) and self.bindings[node.id] else None
+        return binding if isinstance(binding, ast.ClassDef) and self.parent[node] is not binding else None
+
+    def lineage(self, start: ast.ClassDef) -> list[ast.ClassDef]:
+        """A class, then those of this file that it inherits from."""
+        found = [start]
+        for each in found:
+            found += [base for base in map(self.local_class, each.bases) if base and base not in found]
+        return found
+
+    def bases_at(self, node: ast.AST) -> list[ast.expr]:
+        """The bases of the class in which a node lies."""
+        return next((scope.bases for scope in self._scopes(node) if isinstance(scope, ast.ClassDef)), [])
 
     def visible(self, name: ast.Name) -> list[ast.AST]:
         """The bindings that a use can see: those of the nearest scope that has any."""

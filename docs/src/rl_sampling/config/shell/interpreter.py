@@ -50,6 +50,9 @@ class Command(NamedTuple):
     doubt: Gap | None
     #: Where the script, called as it was, gives up before this command.
     refusal: Place | None
+    #: The variables that the script has exported, and the configs that it has written to.
+    exports: Variables
+    written: Mapping[str, Place]
 
 
 class _Function(NamedTuple):
@@ -255,4 +258,9 @@ class _Shell(Statements):
 
     def _record(self, arguments: list[Value]) -> None:
         found, folder = words(array(arguments), self.state.charged), known(self.state.get("PWD"))
-        self.commands.append(Command(found, self._line, folder, self.state.doubt, self.state.refusal))
+        state = self.state
+        self.commands.append(
+            Command(found, self._line, folder, state.doubt, state.refusal, state.exports(), state.written)
+        )
+        for name in paths.written_by([word.text for word in found]):
+            state.write(name, found[0].place)

@@ -14,7 +14,7 @@ from rl_sampling.config.inputs import Given
 from rl_sampling.config.launch import Launch
 from rl_sampling.config.overrides import Override
 from rl_sampling.config.shell import programs
-from rl_sampling.config.shell.interpreter import Command, commands
+from rl_sampling.config.shell.interpreter import MENTIONING, Command, commands
 from rl_sampling.config.shell.words import Text
 from rl_sampling.config.strays import TELLING
 from rl_sampling.errors import Unreadable
@@ -48,17 +48,22 @@ def _distinct(files: Files, script: Path, called: list[Command], given: Given) -
     """Each different launch. Those after the script gives up count only if there is none before."""
     found: dict[tuple[str | None, ...], tuple[Command, list[Launch], list[Override]]] = {}
     cut_off: list[Override] = []
-    server = None
+    servers: list[tuple[Override, ...]] = []
     for command in called:
         if command.refusal and found and not next(iter(found.values()))[0].refusal:
             break
         key = command.folder, *(word.text for word in command.words)
-        if key not in found and (own := programs.launches(files, script, command, given)):
+        if key in found:
+            cut_off = found[key][2]
+        elif own := programs.launches(files, script, command, given) or _handed_on(script, command):
             cut_off = []
-            found[key] = command, [replace(launch, server=server) for launch in own], cut_off
+            found[key] = command, [replace(launch, servers=tuple(servers)) for launch in own], cut_off
         elif (flags := programs.vllm_server(command)) is not None:
-            server, cut_off = flags, []  # what is cut off from here on was meant for the server
-        cut_off += _cut_off(command)
+            servers, cut_off = [*servers, flags], []
+        elif settings := _cut_off(command):
+            cut_off += settings
+        elif programs.is_program(command):  # what is cut off from here on was meant for this one
+            cut_off = []
     for command, own, cut_off in found.values():
         notes = []
         if command.refusal:
@@ -78,13 +83,27 @@ def _cut_off(command: Command) -> list[Override]:
     return [each for each in arguments.parse(command.words).settings if parameter_of(each.name) in TELLING]
 
 
+def _handed_on(script: Path, command: Command) -> list[Launch]:
+    """The launch in a string of code that a command such as `ssh` or `tmux` runs elsewhere."""
+    if not command.words or command.words[0].text in MENTIONING:
+        return []
+    strings = (word.text.encode(errors="replace") for word in command.words if " " in word.text)
+    return next(filter(None, (_shown(script, command.line, text) for text in strings)), [])
+
+
 def _unfollowed(script: Path) -> list[Launch]:
-    """The launch that a script shows outside its comments and messages, with nothing known of it."""
-    for number, line in enumerate(start_of(script).splitlines(), 1):
-        for framework, sign in _SIGNS.items():
-            if re.search(sign, line) and not re.match(rb"\s*(#|echo )", line):
-                return [Launch(framework, str(script), number, unknown=(Leaf(_NOT_FOLLOWED, str(script), number),))]
-    return []
+    """The launch that a script shows outside its comments and messages."""
+    lines = enumerate(start_of(script).splitlines(), 1)
+    code = ((number, line) for number, line in lines if not re.match(rb"\s*(#|echo )", line))
+    return next(filter(None, (_shown(script, number, line) for number, line in code)), [])
+
+
+def _shown(script: Path, line: int | None, text: bytes) -> list[Launch]:
+    """The launch that a text is a sign of, with nothing known of it."""
+    unknown = (Leaf(_NOT_FOLLOWED, str(script), line),)
+    return [Launch(name, str(script), line, unknown=unknown) for name, sign in _SIGNS.items() if re.search(sign, text)][
+        :1
+    ]
 
 
 def _settled(launch: Launch, given: Given) -> Launch:

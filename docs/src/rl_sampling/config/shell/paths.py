@@ -34,7 +34,23 @@ def entered(folder: str | None, name: str | None) -> str | None:
     """Where `cd` leads."""
     if name in (None, "-") or not (folder or os.path.isabs(name)):
         return None
+    return joined(folder, name)
+
+
+def joined(folder: str | None, name: str) -> str:
     return os.path.normpath(Path(folder or "", name))
+
+
+def written_by(command: list[str]) -> list[str]:
+    """The files that a command is sure to write to, apart from its redirections."""
+    match command:
+        case ["cp" | "mv" | "ln" | "rsync", *_, last]:
+            return [last]
+        case ["tee", *files]:
+            return files
+        case ["sed" | "yq" | "perl", *rest] if any(re.match(r"-[a-zA-Z]*i|--in-?place", word) for word in rest):
+            return rest
+    return []
 
 
 def located(name: str, folder: str | None, script: Path) -> Path | None:
@@ -43,7 +59,7 @@ def located(name: str, folder: str | None, script: Path) -> Path | None:
     Nothing says where a script is started. So a name that is not found from the working directory is looked for from
     the script's own folder, and then from each folder above it.
     """
-    path = Path(os.path.normpath(Path(folder or "", name)))
+    path = Path(joined(folder, name))
     relative = [path.relative_to(Path.cwd())] if path.is_relative_to(Path.cwd()) else []
     tries = [path, *(above / own for own in (*relative, Path(name)) for above in script.absolute().parents)]
     found = next(filter(os.path.isfile, tries), None)

@@ -18,7 +18,7 @@ from rl_sampling.config.launch import Launch
 from rl_sampling.config.overrides import Override
 from rl_sampling.config.shell import paths
 from rl_sampling.config.shell.interpreter import MENTIONING, Command
-from rl_sampling.config.shell.words import HOLE, Place, Word
+from rl_sampling.config.shell.words import HOLE, Place, Value, Word, first_gap, spelled
 from rl_sampling.config.strays import TELLING
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.trl_trainers import of_entry
@@ -51,6 +51,11 @@ def vllm_server(command: Command) -> tuple[Override, ...] | None:
     return None if found.unknown or found.flag("config") else tuple(found.flags)
 
 
+def is_program(command: Command) -> bool:
+    """Whether a command is long enough to have been cut off itself."""
+    return bool(command.words) and _entry(command.words) is not None
+
+
 def _entry(words: Sequence[Word]) -> int | None:
     """The position of the module, the Python file or TRL's subcommand."""
     texts = [word.text for word in words]
@@ -80,6 +85,7 @@ class _Program:
             unknown=tuple(self.arguments.unknown),
             entry=self.entry.text.replace(HOLE, "..."),
             folder=Path(command.folder or ""),
+            environment={name: _exported(value) for name, value in command.exports.items()},
         )
 
     def launches(self) -> list[Launch]:
@@ -142,6 +148,11 @@ class _Program:
 
     def _with_config(self, launch: Launch, flag: Override) -> Launch:
         """The file that the script names, or else the one that the user gave in its place."""
+        if place := self.command.written.get(paths.joined(self.command.folder, flag.text)):
+            if not self.given.config:
+                why = f"the config file {flag.text}, which line {place.line} writes to; give the result with --config"
+                return _with_unknown(launch, Unknown(why), flag)
+            flag = flag._replace(text=str(self.given.config.absolute()))
         if file := (None if flag.unknown else self._located(flag.text)) or self.given.config:
             own = inputs.launch_of(self.files, file, launch.overrides, launch.framework)
             return replace(launch, base=own.base, lineage=own.lineage, overrides=own.overrides)
@@ -154,7 +165,9 @@ class _Program:
         for word in self.arguments.others if is_upstreams else ():
             cause = "a space follows the backslash" if word.text.isspace() else f"{word.text[:60]!r} is not KEY=VALUE"
             raise Unreadable(word.place.file, f"{cause}, so Hydra refuses the launch", word.place.line)
-        return replace(self.start, framework=framework)
+        sweeps = self.arguments.flag("m", "multirun")
+        overrides = tuple(_in_sweep(each) if sweeps else each for each in self.start.overrides)
+        return replace(self.start, framework=framework, overrides=overrides)
 
     def _verl(self) -> Launch:
         launch = self._for_hydra("verl")
@@ -191,3 +204,15 @@ class _Program:
 
 def _with_unknown(launch: Launch, why: Unknown, where: Override | Place) -> Launch:
     return replace(launch, unknown=(*launch.unknown, Leaf(why, where.file, where.line)))
+
+
+def _in_sweep(override: Override) -> Override:
+    is_sweep = re.match(r"(range|choice)\(|[^\[{'\"$]*,", override.text)
+    return (
+        override._replace(unknown=Unknown(f"each value of the sweep {override.text} in turn")) if is_sweep else override
+    )
+
+
+def _exported(value: Value) -> str | Unknown:
+    gap = first_gap(value)
+    return Unknown(gap.reason) if gap else spelled(value)

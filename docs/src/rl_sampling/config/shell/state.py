@@ -8,7 +8,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-from rl_sampling.config.shell.words import OUTSIDE, Gap, Place, Text, Value, either
+from rl_sampling.config.shell import paths
+from rl_sampling.config.shell.words import OUTSIDE, Gap, Place, Text, Value, either, known
 from rl_sampling.errors import Unreadable
 
 #: Statements followed and pieces of text expanded, over a script and all that it reads.
@@ -35,6 +36,8 @@ class State:
         self.variables: Variables = dict.fromkeys(_OWN, ()) | {"PWD": (Text(os.getcwd(), OUTSIDE),)}
         #: The names that a child process sees. "*" stands for `set -a`.
         self.exported = set(environment)
+        #: The files that the script has written to so far.
+        self.written: dict[str, Place] = {}
         #: False after an `exit`, `return`, `break` or `continue`, until the place where it leads.
         self.reached = True
         #: The undecided branch that is being followed.
@@ -58,6 +61,10 @@ class State:
         self.variables[name] = value
         if "*" in self.exported:
             self.exported.add(name)
+
+    def write(self, name: str, place: Place) -> None:
+        if name.endswith((".yaml", ".yml")):  # of all files, only a config can matter
+            self.written = self.written | {paths.joined(known(self.get("PWD")), name): place}
 
     def forget(self, gap: Gap) -> None:
         """Code that could not be read may have set any variable."""
@@ -127,6 +134,12 @@ class State:
         self.variables, self.exported, self.jumps = self.snapshot(), set(self.exported), []
         yield
         self.variables, self.exported, self.jumps, self.reached, self.refusal = outer
+
+    def exports(self) -> Variables:
+        """What the script itself adds to a child's environment, with "*" for what any other variable may hold."""
+        self.spend(len(self.variables) // _A_STEP)
+        own = {name: value for name, value in self.variables.items() if name in self.exported}
+        return own | ({"*": self.variables[_ANY]} if _ANY in self.variables else {})
 
     def keep_exported(self) -> None:
         """Become a child process."""

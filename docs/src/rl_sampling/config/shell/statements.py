@@ -1,5 +1,6 @@
 """Follow a script's control flow: lists, pipelines, branches and loops."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -12,7 +13,7 @@ from rl_sampling.config.shell import arithmetic, conditions
 from rl_sampling.config.shell.expansion import Expander
 from rl_sampling.config.shell.state import STATEMENT, State, Status
 from rl_sampling.config.shell.syntax import field, parts
-from rl_sampling.config.shell.words import Gap, Value, fields, known, uncounted
+from rl_sampling.config.shell.words import Gap, Value, fields, known, spelled, uncounted
 from rl_sampling.errors import Unreadable
 
 
@@ -100,6 +101,13 @@ class Statements(ABC):
             trailing += redirect.children_by_field_name("destination")[1:] + redirect.children_by_field_name("argument")
             if redirect.type == "heredoc_redirect" and not redirect.has_error:
                 self.input = self.words.here_document(redirect)
+            for each in (
+                redirect,
+                *redirect.children_by_field_name("redirect"),
+            ):  # a here-document holds what follows it
+                target = each.child_by_field_name("destination")
+                if target and re.match(r"1?>(?!&)", self.words.source.text(each)):
+                    self.state.write(spelled(self.words.string(target)), self.words.source.place(target))
         body = node.child_by_field_name("body")
         status = self.run(body, trailing) if body else None
         self.input = outer
