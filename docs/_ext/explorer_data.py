@@ -27,6 +27,7 @@ from rl_sampling.frameworks import FRAMEWORKS, Target
 from rl_sampling.recorded import example
 from rl_sampling.releases import Release, label
 from rl_sampling.values import spell
+from tables.parts import MAIN, with_main
 
 FOLDER = Path(__file__).parents[1] / "_static" / "explorer"
 #: The choice that leaves a key out of the config.
@@ -49,6 +50,8 @@ class Menu(NamedTuple):
     prefix: str
     path: str
     values: dict[str, list[Any]]
+    #: Settings that a fix may offer. Releases share an entry only if these do the same in them too.
+    remedies: tuple[dict[str, Any], ...] = ()
 
 
 _TEMPERATURES = [0.8, 1.0, 0.6, 0.0]
@@ -72,6 +75,7 @@ MENUS = {
             "top_k": [50, ABSENT, None, -1, 0],
             "generation_kwargs.temperature": [ABSENT, 0.5],
         },
+        tuple({"temperature": 0.8, "top_k": top_k, "vllm_mode": "colocate"} for top_k in (0, 50)),
     ),
     "verl": Menu(
         "actor_rollout_ref.rollout.",
@@ -82,6 +86,7 @@ MENUS = {
             "top_k": [50, None, -1, 0, 1],
             "repetition_penalty": [ABSENT, 1.2],
         },
+        ({"temperature": 0.8, "calculate_log_probs": False},),
     ),
 }
 
@@ -134,6 +139,8 @@ def traced(t: Trace, verdict: str, findings: list[list[str]]) -> Answer:
 def _required(target: Target) -> Tree:
     """The keys that this release requires, each turned off."""
     tree = put({}, f"{MENUS[target.framework].prefix}temperature", Leaf(1.0))
+    if target.framework == "nemo-rl":
+        tree = put(tree, "policy.generation.backend", Leaf(target.path.removesuffix("-http")))
     settings = judge(Case(Launch(target.framework, base=tree), target)).settings
     for key, *_ in settings.missing:
         tree = put(tree, settings.name(key), Leaf(settings.keys[key].off))
@@ -182,7 +189,8 @@ def _ranges(framework: str, path: str) -> Iterator[_Range]:
     def outcomes(releases: list[Release]) -> list[object]:
         if path not in adapter.paths(releases[-1]):
             return []
-        return [_outcome(f"{framework}/{path}@{releases[-1].version}", config) for config in configs(framework)]
+        tried = (*configs(framework), *MENUS[framework].remedies)
+        return [_outcome(f"{framework}/{path}@{releases[-1].version}", config) for config in tried]
 
     for shared, run in groupby(adapter.Release.ranges(), outcomes):
         versions = [release.version for releases in run for release in releases]
@@ -237,11 +245,12 @@ def _script(framework: str) -> str:
 
     def packed(releases: _Range) -> dict[str, Any]:
         numbers = [pool.add(answer(releases.target, config)) for config in configs(framework)]
-        return {"label": label(releases.versions), "versions": releases.versions, "answers": numbers}
+        return {"label": with_main(label(releases.versions)), "versions": releases.versions, "answers": numbers}
 
     data = {
         "values": {key: list(map(spell, values)) for key, values in MENUS[framework].values.items()},
         "paths": {path: list(map(packed, ranges)) for path, ranges in _paths(framework).items()},
+        "main": MAIN if framework == "nemo-rl" else None,
         "fields": Answer._fields,
         "pool": list(pool.numbers),
     }

@@ -42,7 +42,11 @@
     await load(framework);
     const data = EXPLORER.data[framework];
     const ranges = data.paths[choose("path", "path", Object.keys(data.paths).map((path) => option(path)))].toReversed();
-    const release = choose("release", "release", ranges.map(({ label, versions }) => option(versions.at(-1), label, versions)));
+    // A range stands for the release that was asked for, so that another path's ranges keep that release.
+    const asked = query.get("release")?.replace(/^main$/i, data.main ?? "$&");
+    if (asked) query.set("release", asked);
+    const within = (versions) => versions.find((version) => asked && same(asked, version)) ?? versions.at(-1);
+    const release = choose("release", "release", ranges.map(({ label, versions }) => option(within(versions), label, versions)));
     const { answers } = ranges.find(({ versions }) => versions.includes(release));
 
     // The answers are in the order of the product of the keys' values, so the last key varies fastest.
@@ -101,14 +105,14 @@
     ];
   }
 
-  async function draw() {
+  async function draw(lost = []) {
     const search = location.search;
     const { controls, missed, answer } = await read(new URLSearchParams(search));
     if (search !== location.search) return; // another choice was made while this one loaded
     const focused = document.activeElement.name;
     form.replaceChildren(...Object.entries(controls).map(control));
     form.querySelector(`[name="${focused}"]`)?.focus();
-    notice.textContent = missed.join(" ");
+    notice.textContent = [...lost, ...missed].join(" ");
     status.replaceChildren(element("strong", {}, answer.verdict));
     const stages = answer.stages.map(([name, text]) => element("li", {}, `${name}: `, element("code", {}, text)));
     result.replaceChildren(...answer.findings.map(finding), element("ul", {}, ...stages));
@@ -119,10 +123,10 @@
   form.addEventListener("change", async ({ target }) => {
     const query = new URLSearchParams([...form.querySelectorAll("select")].map(({ name, value }) => [name, value]));
     if (target.name === "framework") ["path", "release"].forEach((name) => query.delete(name));
-    const { controls } = await read(query);
+    const { controls, missed } = await read(query);
     history.pushState(null, "", `?${new URLSearchParams(Object.entries(controls).map(([name, { value }]) => [name, value]))}`);
-    draw();
+    draw(missed.filter((text) => text.startsWith("release=")));
   });
-  addEventListener("popstate", draw);
+  addEventListener("popstate", () => draw());
   draw().then(() => document.getElementById("explorer-view").replaceChildren(form, notice, status, result));
 })();

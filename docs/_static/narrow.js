@@ -12,7 +12,7 @@
     if (word.textContent.length > 17) word.replaceWith(span("long", ...breakable(word.textContent)));
   }
 
-  for (const scroller of document.querySelectorAll("article .table-wrapper, .highlight-python pre")) {
+  for (const scroller of document.querySelectorAll("article .table-wrapper, .highlight-python pre, .highlight-sh pre")) {
     const hint = Object.assign(span("scroll-hint", "Scroll sideways for more →"), { hidden: true });
     scroller.before(hint);
     new ResizeObserver(() => (hint.hidden = scroller.scrollWidth <= scroller.clientWidth)).observe(scroller);

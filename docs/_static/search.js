@@ -33,7 +33,7 @@
   // Words, ranked by BM25.
 
   const FILLERS = new Set("a an and are can do does how i in is it my of on the to what when which why with".split(" "));
-  const SYNONYMS = new Map([["disable", "off"], ["tensorrt", "trt"]]);
+  const SYNONYMS = new Map([["disable", "off"], ["tensorrt", "trt"], ["nucleus", "top_p"], ["repeats", "repetition"], ["repeat", "repetition"]]);
   const stem = (word) => word.replace(/ies$/, "y").replace(/(?<=\w{3})(ing|ed|es|e|(?<!s)s)$/, "");
   const words = (text) => text.toLowerCase().replace(/\b(top|min)[- ]?([kp])\b/g, "$1_$2").match(/\w+/g) ?? [];
   // `val_top_p` is also found by `val` and by `top_p`.
@@ -115,7 +115,11 @@
   document.getElementById("search-status").textContent = `Search finished. ${outcome()}`;
 
   function outcome() {
-    if (errors.length) return "The first result quotes this error.";
+    if (errors.length) {
+      const quoted = wordPairs(errors[0].snippet);
+      const isWhole = [quoted.size, wordPairs(query).size].includes(shared(quoted, wordPairs(query)));
+      return isWhole ? "The first result quotes this error." : "The first result quotes a similar error, which may have another cause.";
+    }
     if (!hits.length) return "Nothing was found.";
     const looksLikeError = /\w(Error|Exception):/.test(query);
     return looksLikeError ? "No entry quotes this error, but these sections share words with it." : "The best matches come first.";

@@ -48,6 +48,10 @@ ONLY_READ = [
     "needs the candidate set of",
     "are normalized over the whole vocabulary",
     "default values have been modified",
+    "is not in struct",
+    "AsyncEngineArgs.__init__()",
+    "have been overridden by",
+    "We have maxed it out",
 ]
 #: A config that raises, and the settings that its entry gives as the fix.
 FIXES = [

@@ -133,7 +133,7 @@ def _spellings(framework: str, release: Any) -> tuple[str, str]:
 
     off = [f"`{spell(k)}`" for k in (None, -1, 0) if works({"top_k": k}, "off")]
     greedy = [f"`{key}: {value}`" for key, value in [("top_k", 1), ("temperature", 0)] if works({key: value}, "greedy")]
-    return _either(off) if taking else "not a setting", _either(greedy)
+    return _either(off) if taking else "never sent", _either(greedy)
 
 
 def _either(values: list[str]) -> str:
@@ -148,4 +148,4 @@ def spellings() -> str:
         for cells, equal in groupby(found, itemgetter(0)):
             versions = [release.version for _, alike in equal for release in alike]
             rows.append([f"{SYSTEMS[framework].name} {label(versions)}", *cells])
-    return table(["Releases", "`top_k` off", "Greedy training"], rows)
+    return table(["Releases", "`top_k` off", "Greedy rollouts"], rows)

@@ -11,9 +11,8 @@ from rl_sampling.frameworks.nemo_keys import DEFAULTS
 from rl_sampling.frameworks.nemo_releases import BACKENDS, PATHS, Release
 from rl_sampling.releases import label
 from rl_sampling.values import Config, spell
-from tables.parts import PROCESSED, RECIPE, marked, outcome, part, table
+from tables.parts import MAIN, PROCESSED, RECIPE, marked, outcome, part, table
 
-MAIN = Release.newest().version
 #: The releases that the main page is about, by their column.
 COLUMNS = {"0.6.0 and 0.7.0": ("0.6.0", "0.7.0"), "Main": (MAIN,)}
 ABSENT = "no such backend"
@@ -43,7 +42,7 @@ def what_to_set() -> str:
         names = [name for name, run in runs.items() if run and run.on_policy]
         if len(names) == len(RECIPE):
             return "all three"
-        return "only " + " and ".join(f"`{name}`" for name in names) if names else "none of them"
+        return "only " + " and ".join(f"`{name}`" for name in names) if names else "leave all three off"
 
     rows = {SYSTEMS[path].name: path for path in BACKENDS} | {"vLLM with NeMo-Gym": "vllm-http"}
     body = [
@@ -57,7 +56,10 @@ def what_to_set() -> str:
 def top_k_rule() -> str:
     values = (None, -1, 0, 50)
     rows = {marked(path): [path] for path in BACKENDS}
-    rows |= {"Gym on vLLM": ["vllm-http"], "Gym on the others": ["trtllm-http", "megatron-http", "dynamo-http"]}
+    rows |= {
+        "Gym on vLLM": ["vllm-http"],
+        "Gym on TRT-LLM, Megatron or Dynamo": ["trtllm-http", "megatron-http", "dynamo-http"],
+    }
 
     def cell(paths: list[str], top_k: int | None) -> str:
         targets = [target for path in paths for target in _targets(path, ("0.7.0", MAIN))]
@@ -86,7 +88,11 @@ def sentinels() -> str:
             sentinel = f"{engine.DEFAULTS['top_k']}, key omitted"
         else:
             sentinel = str(off) if honoured else f"forced {off}"
-        since = ", since #3537" if path == "trtllm-http" and sent(path, 50, before_3537=True) != 50 else ""
+        since = (
+            ", since [#3537](https://github.com/NVIDIA-NeMo/RL/pull/3537)"
+            if path == "trtllm-http" and sent(path, 50, before_3537=True) != 50
+            else ""
+        )
         backend, _, http = path.partition("-")
         name = SYSTEMS[backend].name + " HTTP" * bool(http) + mark(f"nemo-rl.{path}")
         run = outcome(f"nemo-rl/{path}", {"top_k": 50}).replace("top_k", "top")

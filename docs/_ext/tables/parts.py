@@ -6,6 +6,8 @@ from rl_sampling import Distribution, Rejected, trace
 from rl_sampling.evidence import SYSTEMS, only_read
 from rl_sampling.values import Config
 
+#: The commit of NeMo-RL that the site calls main.
+MAIN = SYSTEMS["nemo-rl"].versions[0]
 RECIPE = {"temperature": 0.8, "top_p": 0.9, "top_k": 50}
 PROCESSED = {"vllm_cfg.logprobs_mode": "processed_logprobs"}
 TABLES: dict[str, Callable[[], str]] = {}
@@ -23,6 +25,10 @@ def part(function: Callable[[], str]) -> Callable[[], str]:
 def marked(system: str) -> str:
     """A system's name, which says so if none of its code was run."""
     return SYSTEMS[system].name + " (read)" * only_read(system)
+
+
+def with_main(releases: str) -> str:
+    return releases.replace(MAIN, f"main ({MAIN})")
 
 
 def effect(distribution: Distribution) -> str:

@@ -11,7 +11,7 @@ from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks import FRAMEWORKS
 from rl_sampling.releases import Feature, Release, label
 from rl_sampling.values import Config, spell
-from tables.parts import part, table
+from tables.parts import part, table, with_main
 
 SAFE, REFUSED, WRONG = OUTCOMES = ("Safe", "Refused", "Silently wrong")
 TRIALS: dict[str, Config] = {
@@ -22,8 +22,6 @@ TRIALS: dict[str, Config] = {
     "both filters": {"top_k": 20, "top_p": 0.9},
     "penalty": {"repetition_penalty": 1.1},
 }
-#: A value longer than this, such as the text of an error, is not shown in a list of changes.
-LONG = 40
 
 
 def _outcome(target: str, trial: Config) -> str:
@@ -84,7 +82,7 @@ def release_changes() -> str:
         sections += [f"## {name}", first]
         for (before, *_), releases in pairwise(ranges):
             changes = "\n".join(f"- {change}" for change in _changes(before, releases[0]))
-            sections += [f"**{name} {label([release.version for release in releases])}**", changes]
+            sections += [with_main(f"### {name} {label([release.version for release in releases])}"), changes]
     return "\n\n".join(sections)
 
 
@@ -95,7 +93,7 @@ def _changes(before: Release, after: Release) -> Iterator[str]:
         if value == getattr(before, name):
             continue
         if isinstance(value, bool):
-            yield f"{'' if value else 'No longer true: '}{feature.about.rstrip('.')}.{mark(feature.source)}"
+            yield f"{'' if value else '**No longer:** '}{feature.about.rstrip('.')}.{mark(feature.source)}"
         else:
             yield f"{feature.about}: {_shown(value)}.{mark(feature.source)}"
 
@@ -107,7 +105,9 @@ def _shown(value: Any) -> str:
         )
     if isinstance(value, tuple):
         return ", ".join(map(_shown, value)) or "none"
-    return "changed" if len(spell(value)) > LONG else f"`{spell(value)}`" if value != "" else "none"
+    if value in ("", None):
+        return "None" if value is None else "none"
+    return f'"{value}"' if " " in str(value) else f"`{spell(value)}`"
 
 
 def _newest(versions: Any) -> str:
@@ -118,7 +118,7 @@ def _newest(versions: Any) -> str:
 def versions() -> str:
     names = [f"{SYSTEMS[key].name} {label(module.Release.VERSIONS)}" for key, module in FRAMEWORKS.items()]
     names += [f"{SYSTEMS[key].name} {SYSTEMS[key].versions[0]}" for key in engines.ENGINES]
-    return f"Versions: {'; '.join(names)}."
+    return with_main(f"Versions: {'; '.join(names)}.")
 
 
 @part

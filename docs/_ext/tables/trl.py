@@ -63,7 +63,7 @@ def trl_guards() -> str:
 def trl_raw_logprobs() -> str:
     def cells(version: str) -> list[str]:
         runs = [trace(f"trl/grpo-vllm@{version}", {"temperature": 0.6, "vllm_mode": m}) for m in ("colocate", "server")]
-        return ["not read" if not run.weighted else "processed" if run.on_policy else "**raw**" for run in runs]
+        return ["not used" if not run.weighted else "processed" if run.on_policy else "**raw**" for run in runs]
 
     return _by_release(["Colocated vLLM", "vLLM server"], cells, WITH_MODES)
 
@@ -75,7 +75,7 @@ def grpo_paths() -> str:
         found = [
             _applied(f"trl/{path}@{version}", {"temperature": 1.0, "top_k": k}) for k in (0, None) for path in paths
         ]
-        return [cell.removeprefix("top_k ") for cell in found]
+        return [f"**top {cell.removeprefix('top_k ')}**" if cell.startswith("top_k") else cell for cell in found]
 
     header = [f"`{value}`, {engine}" for value in ("0", "null") for engine in ("transformers", "vLLM")]
     return _by_release(header, cells, "0.16.0..")

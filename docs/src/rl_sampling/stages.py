@@ -20,7 +20,9 @@ Stage = Literal["sent", "applied", "reported", "scored", "reward", "teacher"]
 class Cause(NamedTuple):
     """Why a parameter, at one stage, is not what it was before."""
 
+    #: Its name, such as `top_p`.
     parameter: str
+    #: Where the difference arises.
     stage: Stage
     #: The id of the section that explains it.
     behaviour: str

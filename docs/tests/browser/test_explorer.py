@@ -99,6 +99,7 @@ def test_back_restores_the_choice_also_after_a_link_in_the_page(explorer):
     [
         ("temperature=1&top_k=None&path=SGLang", {"temperature": "1.0", "top_k": "null", "path": "sglang"}),
         ("path=TRT-LLM&top_k=-1&top_p=.50", {"path": "trtllm", "top_k": "-1", "top_p": "0.5"}),
+        ("release=main", {"release": "7ea279ab"}),
         ("framework=verl&release=v0.7.0&top_k=1", {"framework": "verl", "release": "0.7.0", "top_k": "1"}),
     ],
 )
@@ -129,6 +130,15 @@ def test_a_finding_has_its_fix_and_its_section(explorer, query, fix, section):
     assert fix in page.locator(".finding").first.inner_text()
     page.locator(".finding a").first.click()
     page.wait_for_selector(f"section:target{f'#{section}' if section else ''}")
+
+
+def test_another_path_keeps_the_release_or_says_that_it_cannot(explorer):
+    page = explorer("release=0.7.0")
+    for path in ("sglang", "megatron"):
+        choose(page, "path", path)
+        assert (state(page)["release"], page.inner_text("#explorer-notice")) == ("0.7.0", "")
+    choose(page, "path", "dynamo")
+    page.get_by_text("release=0.7.0 is not among the choices").wait_for()
 
 
 def test_a_control_that_does_nothing_is_disabled(explorer):

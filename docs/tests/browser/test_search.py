@@ -70,6 +70,11 @@ def test_other_numbers_and_pieces_of_an_error(search, query, entry):
     assert search(query)[0] == f"{HELP}#{entry}"
 
 
+def test_an_error_that_is_only_like_a_quoted_one_is_called_so(visit):
+    page = visit("search.html?q=TypeError: 'NoneType' object is not subscriptable")
+    page.get_by_text("quotes a similar error").wait_for()
+
+
 def test_a_result_opens_at_its_entry(visit):
     page = visit("search.html?q=ValueError: Token id 7 is out of vocabulary")
     page.locator("ul.search a").first.click()
@@ -95,6 +100,10 @@ def test_words_find_their_sections(search):
         "train/js_divergence_error": "guides/diagnose-a-run.html#metrics",
         "training/rollout_probs_diff_mean": f"{HELP}#the-importance-ratio-is-not-1-at-step-0",
         "negative KL": "guides/diagnose-a-run.html#negative-kl",
+        "training inference mismatch": f"{HELP}#the-importance-ratio-is-not-1-at-step-0",
+        "stop_strings": "design-docs/engines.html#other-keys",
+        "GSPO": "design-docs/importance-sampling.html#which-mode",
+        "MoE": "guides/diagnose-a-run.html#numerics",
         "RLOO": "design-docs/trl.html#rloo",
     }
     missed = [query for query, answer in answers.items() if not any(f.startswith(answer) for f in search(query)[:3])]

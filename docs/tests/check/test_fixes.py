@@ -8,6 +8,7 @@ from rl_sampling.frameworks import FRAMEWORKS
 
 G, R = "policy.generation.", "actor_rollout_ref.rollout."
 PIN, VERL, TRL = ["base.yaml"], ["--target", "verl/vllm@0.9.1"], ["--target", "trl/grpo-vllm@1.21.0"]
+REMAINS = "(another finding then remains: full-vocabulary-trainer)"
 VALUES = {
     "temperature": [0.0, 0.001, 0.7, 3.0],
     "top_p": [0.0, 0.9, 1.5],
@@ -80,7 +81,7 @@ def test_every_finding_of_a_random_launch_has_a_fix_that_clears_it(check, base, 
         ([*VERL, f"{R}logprobs_mode=procesed_logprobs"], f"set {R}logprobs_mode=processed_logprobs"),
         (
             [*VERL, f"+{R}top_p=0.9"],
-            f"write {R}top_p=0.9 in place of +{R}top_p=0.9 (that leaves full-vocabulary-trainer)",
+            f"write {R}top_p=0.9 in place of +{R}top_p=0.9 {REMAINS}",
         ),
         (
             [*TRL, "top_k=512", "vllm_guided_decoding_regex=yes"],
@@ -88,7 +89,7 @@ def test_every_finding_of_a_random_launch_has_a_fix_that_clears_it(check, base, 
         ),
         ([*PIN, f"{G}top_k=0"], f"set {G}top_k=null"),
         ([*VERL, f"{R}temprature=0.6"], f"write {R}temperature=0.6 in place of {R}temprature=0.6"),
-        ([*VERL, f"{R}topp=0.9"], f"write {R}top_p=0.9 in place of {R}topp=0.9 (that leaves full-vocabulary-trainer)"),
+        ([*VERL, f"{R}topp=0.9"], f"write {R}top_p=0.9 in place of {R}topp=0.9 {REMAINS}"),
         (
             ["--target", "trl/grpo-vllm@1.16.0", "top_k=50"],
             "move to TRL 1.17.1; or set top_k=0 (changes the experiment)",

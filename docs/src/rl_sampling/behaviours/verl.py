@@ -46,7 +46,8 @@ BEHAVIOURS = (
     PAGE.section(
         "verl-trtllm-logprobs",
         "TRT-LLM's logprobs",
-        changing("set calculate_log_probs=False, or compare the logged logprobs with rl-sampling diagnose"),
+        keeping("compare the logged logprobs with rl-sampling diagnose"),
+        changing("set actor_rollout_ref.rollout.calculate_log_probs=False"),
     ),
     PAGE.section(
         "verl-rollout-correction",

@@ -98,7 +98,8 @@ def of_traces(settings: Settings, training: Trace, validation: Trace) -> list[Fi
 def _mismatches(t: Trace) -> Iterator[Finding]:
     sampling = f"The engine samples from [{t.applied}], but"
     for cause in t.causes_at("scored"):
-        yield _finding("mismatch", cause, f"{sampling} the trainer scores [{t.scored}].")
+        order = " The filters run in another order." if cause.behaviour == "filter-order" else ""
+        yield _finding("mismatch", cause, f"{sampling} the trainer scores [{t.scored}].{order}")
     if t.reported != t.scored:  # otherwise the findings above say it all
         for cause in t.causes_at("reported"):
             yield _finding("mismatch", cause, f"{sampling} reports logprobs of [{t.reported}].")
@@ -117,7 +118,7 @@ def _ignored(settings: Settings, t: Trace, phase: str) -> Iterator[Finding]:
         if _followed(parameter_of(key), value, t.applied, written):
             continue
         sampler = "validation" if phase == "validation" else "the engine"
-        message = f"{spell(value)} is written, but {sampler} samples from [{t.applied}]."
+        message = f"{parameter_of(key)} is written as {spell(value)}, but {sampler} samples from [{t.applied}]."
         if cause := next((cause for cause in t.causes_at("sent", "applied") if cause.key == key), None):
             yield _finding("ignored", cause, message)
         else:

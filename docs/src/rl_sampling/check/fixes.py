@@ -8,7 +8,7 @@ from typing import Any
 
 from rl_sampling.behaviours import BEHAVIOURS
 from rl_sampling.behaviours.model import REMOVE, VALUE, Remedy
-from rl_sampling.check.findings import Finding
+from rl_sampling.check.findings import Finding, verdict_of
 from rl_sampling.check.judgement import Edit, Judgement, as_overrides, judge
 from rl_sampling.config.overrides import Override
 from rl_sampling.config.settings import Refusal, Settings
@@ -76,7 +76,7 @@ class _Search:
                 return fix
         # A chain that ends by giving the sampling up may have no need of its first steps, so the shortest is taken.
         changing = filter(None, (self._settled(candidate, True, cleared) for candidate in candidates))
-        return min(changing, key=lambda fix: len(fix.edit), default=None)
+        return min(changing, key=lambda fix: (verdict_of(fix.reveals) == "unchecked", len(fix.edit)), default=None)
 
     def first_release(self) -> Fix | None:
         self.trials = 0
@@ -100,8 +100,8 @@ class _Search:
         brought = next((finding for finding in new if self._is_brought(finding, fix, after.settings)), None)
         if brought is None:
             return replace(fix, reveals=tuple(new))
-        if brought.verdict == "unchecked":
-            return None
+        if brought.verdict == "unchecked":  # as a last resort, where every way out leaves an open question
+            return replace(fix, reveals=tuple(new)) if may_change and not fix.keeps else None
         for step in _candidates(after.settings, brought):
             if settled := self._settled(fix.then(step), may_change, cleared | {_identity(brought)}):
                 return settled

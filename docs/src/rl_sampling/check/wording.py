@@ -86,7 +86,7 @@ def _one_fix(judgement: Judgement, fix: Fix) -> str:
     ]
     remarks = [] if fix.keeps else ["changes the experiment"]
     if fix.reveals:
-        remarks.append(f"that leaves {', '.join(dict.fromkeys(finding.id for finding in fix.reveals))}")
+        remarks.append(f"another finding then remains: {', '.join(dict.fromkeys(each.id for each in fix.reveals))}")
     return " and ".join(filter(None, steps)) + (f" ({'; '.join(remarks)})" if remarks else "")
 
 

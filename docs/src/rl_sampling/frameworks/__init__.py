@@ -41,7 +41,8 @@ class Target(NamedTuple):
         table: type[Release] = FRAMEWORKS[self.framework].Release
         release = table.named(self.version) if self.version else table.newest()
         if release is None:
-            raise Unsupported(f"no adapter for {self}; the releases covered are {label(table.VERSIONS)}")
+            moving = "; main moves, so name a release or commit" if self.version == "main" else ""
+            raise Unsupported(f"no adapter for {self}; the releases covered are {label(table.VERSIONS)}{moving}")
         return release
 
     def completed(self, config: Config) -> "Target":

@@ -66,7 +66,7 @@ class Release(releases.Release):
     )
 
     vllm_logprobs_mode = varies(
-        {"0.4.0": "raw_logprobs", "0.5.0..0.7.0": "processed_logprobs", "..": None},
+        {"0.4.0": "raw_logprobs", "0.5.0..0.7.0": "processed_logprobs", "..": ""},
         "nemo-rl.fixed-mode",
         "The logprobs that vLLM is always asked for",
     )

@@ -158,7 +158,7 @@ class Release(releases.Release):
     script_passes_over = varies(
         {"..0.21.0": "", "0.22.0..0.29.1": "any", "1.0.0..": "file"},
         "trl.lenient-script",
-        "Which unknown keys TRL's own scripts pass over: any, or those of the file",
+        "The unknown keys that TRL's own scripts pass over, where `file` leaves out those of the command line",
     )
     parses_none = has("1.6.0..", "trl.parses-none", "`--min_p None` is accepted on the command line")
     parses_json = has("1.11.0..", "trl.parses-json", "`generation_kwargs` may be given as JSON text")
@@ -209,7 +209,7 @@ class Release(releases.Release):
             "1.21.0..": f"{_BOUND} (e.g., `top_k=512`).",
         },
         "trl.guards",
-        "What the guard against top-p or min-p without a top-k asks for",
+        "GRPO on vLLM refuses top-p or min-p without a top-k, and asks for this",
     )
     guards_more = has(
         "1.20.0..", "trl.penalty-guard", "The guards also refuse a penalty, and structured outputs without a top-k"

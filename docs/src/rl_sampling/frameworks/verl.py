@@ -147,6 +147,9 @@ def _reported(
     if run.path == "trtllm" and applied == scored != RAW:
         message = "The verdict rests on the logprobs of verl's default TRT-LLM sampler, which were not examined."
         raise Unsupported(message, "calculate_log_probs", "verl-trtllm-logprobs")
+    if run.path == "trtllm" and applied != scored:  # that is a mismatch, whatever the engine reports
+        run.notes.append("What is reported is that of TRT-LLM's torch sampler. verl's default one was not examined.")
+        return reported
     is_default = run.path == "vllm" and mode is None
     run.report(applied, reported, "verl-raw-logprobs" if is_default else "engine-logprobs", run.path)
     return reported
