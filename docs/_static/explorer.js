@@ -80,7 +80,7 @@
       "div",
       { className: "finding" },
       element("p", {}, message),
-      element("p", {}, element("strong", {}, "Fix: "), fix),
+      ...fix.split("; or ").map((each, index) => element("p", {}, element("strong", {}, index ? "Or: " : "Fix: "), each)),
       element("p", {}, element("strong", {}, "Why: "), element("a", { href: `../${doc}` }, title)),
     );
   }

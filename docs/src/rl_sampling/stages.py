@@ -93,11 +93,7 @@ class Trace:
 
     def expected(self, metric: Metric) -> float:
         """The value that a metric would have on the recorded logits, with no rounding."""
-        total, lost = 0.0, self.outside or sys.float_info.min  # a probability that underflows has no logarithm
-        for rows in zip(*map(_recorded, self._stages()), strict=True):
-            tokens = zip(*rows, strict=True)
-            total += sum(p * metric.of_token(below, above or lost) for p, below, above in tokens if p and below)
-        return total / len(positions())
+        return _expected(metric, self._stages(), self.outside)
 
     def _stages(self) -> tuple[Distribution, Distribution, Distribution]:
         if self.scored is None:
@@ -115,6 +111,15 @@ def typical_ratio(sampled: Distribution, below: Distribution, above: Distributio
         pairs = zip(rows[0], _weights(*rows, outside=outside), strict=True)
         total += sum(p * (math.log(weight) if weight else -math.inf) for p, weight in pairs if weight is not None)
     return math.exp(min(total / len(positions()), 700))
+
+
+@lru_cache(maxsize=256)
+def _expected(metric: Metric, stages: tuple[Distribution, ...], outside: float) -> float:
+    total, lost = 0.0, outside or sys.float_info.min  # a probability that underflows has no logarithm
+    for rows in zip(*map(_recorded, stages), strict=True):
+        tokens = zip(*rows, strict=True)
+        total += sum(p * metric.of_token(below, above or lost) for p, below, above in tokens if p and below)
+    return total / len(positions())
 
 
 @lru_cache(maxsize=256)

@@ -55,10 +55,11 @@ class Checker:
         return [result for result in results if result.target and _has_path(result.target)] or first
 
     def _on_path(self, launch: Launch, target: Target) -> list[Result]:
-        found = self.machine.release(launch, target.version)
-        case = Case(launch, target, self.checkpoint, self.machine.engines(found))
         if self.all_releases:  # an upgrade brings its own engine
-            found, case = Found(), replace(case, engine_versions={})
+            found, case = Found(), Case(launch, target, self.checkpoint)
+        else:
+            found = self.machine.release(launch, target.version)
+            case = Case(launch, target, self.checkpoint, self.machine.engines(found))
         results = self._on_releases(case, found)
         case.judged.clear()  # it refers back to the case, so it would otherwise wait for the garbage collector
         return results
