@@ -74,6 +74,7 @@ def test_other_keys_are_no_strays(check, write, base, rest):
         ("run: python x.py a.top_p=.9", "unchecked"),
         ("env: {TOP_P: 0.9}", "unchecked"),
         ("env: {judge: {temperature: 0.2}}", "skipped"),
+        ("retriever: {topk: 3}", "skipped"),
         ("paths: {temp: /scratch}", "skipped"),
         ("prompt: The temperature is 20 degrees.", "skipped"),
         ("relabel: {regex: a+}", "skipped"),

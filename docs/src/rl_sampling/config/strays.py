@@ -183,6 +183,8 @@ def sampling_values(section: Tree | Leaf, prefix: str = "") -> Iterator[tuple[st
     for key, entry in children(section):
         value = entry if isinstance(entry, Leaf) else entry.get("values") or entry.get("value") or entry.get("min")
         word = _closest(key, TELLING)
+        if word and not key.endswith(word) and (ANOTHERS.search(prefix) or "loss" in prefix):  # a retriever's `topk`
+            continue
         if isinstance(value, Leaf) and ((word and _may_be_value(word, value)) or _IN_TEXT.search(value.text)):
             yield prefix + key, value
         elif key in NOT_THE_SAMPLERS:  # but for an environment variable
