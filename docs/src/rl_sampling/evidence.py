@@ -51,15 +51,16 @@ SYSTEMS = {
 
 
 @cache
-def sources() -> dict[str, Source]:
-    """Every citation, by its link label."""
-    tables = [table for file in sorted(HERE.glob("sources/*.toml")) for table in _load(file).items()]
+def sources(wanted: str = "") -> dict[str, Source]:
+    """Every citation, by its link label. Naming a system spares the parsing of files that do not cite it."""
+    texts = (file.read_text(encoding="utf-8") for file in sorted(HERE.glob("sources/*.toml")))
+    tables = [table for text in texts if f"[{wanted}" in text for table in tomllib.loads(text).items()]
     return {f"{system}.{key}": Source(system, **row) for system, rows in tables for key, row in rows.items()}
 
 
 @cache
 def only_read(system: str, behaviour: str = "") -> bool:
     """Whether a system, or its part in one behaviour, was read in its source and never run."""
-    own = [source for source in sources().values() if source.system == system]
+    own = [source for source in sources(system).values() if source.system == system]
     cited = [source for source in own if source.behaviour == behaviour] or own
     return all(source.evidence == "read" for source in cited)

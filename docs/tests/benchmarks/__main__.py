@@ -59,17 +59,18 @@ def nemo_examples(scratch):
             target = scratch / str(copy) / file.relative_to(source)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, target)
-    ours, tenfold = best([*CHECK, source / "examples"], [*CHECK, scratch], runs=3)
+    ours, copied, tenfold = best([*CHECK, source / "examples"], [*CHECK, scratch / "0"], [*CHECK, scratch], runs=5)
     (loader,) = best([PYTHON, Path(__file__).with_name("nemo_loader.py"), source], runs=1)
     show("NeMo-RL's loader / check, on its examples", loader[0], ours[0], "at least 50")
-    show("ten copies of them / one, time", tenfold[0], ours[0], "at most 10")
-    show("ten copies of them / one, memory", tenfold[1], ours[1], "at most 10", "MB")
+    show("the same, on a copy outside the checkout", loader[0], copied[0], "at least 50")
+    show("ten copies of them / one, time", tenfold[0], copied[0], "at most 10")
+    show("ten copies of them / one, memory", tenfold[1], copied[1], "at most 10", "MB")
 
 
 def site(scratch):
     sphinx = [PYTHON, "-m", "sphinx", "-E", "-q", "docs"]
     bare, full, cells = best(
-        [*sphinx, scratch / "bare", "-D", "extensions=myst_parser,sphinx_design,sphinx.ext.autodoc,code_cell"],
+        [*sphinx, scratch / "bare", "-D", "extensions=myst_parser,sphinx_design,sphinx.ext.autodoc,code_cell,anchors"],
         [*sphinx, scratch / "full"],
         [PYTHON, "-m", "pytest", "-q", "--ignore=docs/tests"],
     )
@@ -88,7 +89,8 @@ def adapters(scratch):
 
 
 if __name__ == "__main__":
-    for benchmark in (one_config, scripts, scaling, nemo_examples, site, adapters, diagnose):
+    # A child's peak memory starts at this process's, so the one benchmark that fills this process comes last.
+    for benchmark in (one_config, scripts, scaling, nemo_examples, site, diagnose, adapters):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
             with tempfile.TemporaryDirectory() as folder:
                 benchmark(Path(folder))

@@ -16,7 +16,7 @@ from rl_sampling.config.strays import sampling_values
 from rl_sampling.errors import Unsupported
 from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks import FRAMEWORKS, Target
-from rl_sampling.releases import label
+from rl_sampling.releases import Release, label
 
 FITTING = "the newest that the config fits"
 
@@ -67,7 +67,8 @@ class Checker:
     def _on_releases(self, case: Case, found: Found) -> list[Result]:
         launch, table = case.launch, FRAMEWORKS[case.launch.framework].Release
         try:
-            ranges = list(_ranges(case, found.versions or table.VERSIONS))
+            versions = found.versions or (table.VERSIONS if self.all_releases else _may_fit(case, table))
+            ranges = list(_ranges(case, versions))
         except Unsupported as error:  # a release outside the table
             newest = judge(case.on(table.VERSIONS[-1]))
             return [self._uncovered(newest, found, error) if newest.settings.leaves else self._without_settings(launch)]
@@ -149,6 +150,13 @@ def _as_if_complete(judgement: Judgement) -> Judgement:
     settings = judgement.settings
     edit = {settings.name(each.key): settings.keys[each.key].off for each in settings.missing}
     return judge(judgement.case.followed_by(as_overrides(edit, settings))) if edit else judgement
+
+
+def _may_fit(case: Case, table: type[Release]) -> list[str]:
+    """The newest release, and those that the config's keys do not rule out. The rest need not be judged."""
+    settings, reader = judge(case.on(table.VERSIONS[-1])).settings, READERS[case.target.framework]
+    fitting = (releases for releases in table.ranges() if reader.fits(settings, releases[-1]))
+    return [*dict.fromkeys([*(release.version for releases in fitting for release in releases), table.VERSIONS[-1]])]
 
 
 def _fits(judgement: Judgement) -> bool:

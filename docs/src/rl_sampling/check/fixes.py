@@ -83,10 +83,15 @@ class _Search:
         release = self.start.target.release
         versions = type(release).VERSIONS
         later = versions[versions.index(release.like) + 1 :]
+        tried = []
         for first, *_ in type(release).ranges():
             move = Fix(keeps=True, version=first.version)
-            if first.version in later and (fix := self._settled(move, False, {_identity(self.finding)})):
-                return fix
+            after = self._judged(move) if first.version in later else None
+            # A release with the very findings of one that could not be made to do is passed over, to save time.
+            if after and (outcome := [*map(_identity, after.findings)]) not in tried:
+                tried.append(outcome)
+                if fix := self._settled(move, False, {_identity(self.finding)}):
+                    return fix
         return None
 
     def _settled(self, fix: Fix, may_change: bool, cleared: set[tuple[str, ...]]) -> Fix | None:

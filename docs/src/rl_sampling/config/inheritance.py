@@ -27,7 +27,6 @@ class Files:
     def __init__(self) -> None:
         #: A file's own keys.
         self.own = lru_cache(maxsize=64)(_read)
-        self._real = lru_cache(maxsize=1024)(os.path.realpath)
         self._parents: dict[tuple[Path, Parents], _Config] = {}
         self._lineages: dict[Path, list[Path]] = {}
 
@@ -77,14 +76,14 @@ class Files:
             completed = next(filter(os.path.isfile, [f"{named}.yaml", f"{named}.yml"]), None)
             advice = f"; name it with its suffix, as {os.path.basename(completed)}" if completed else ""
             raise defaults.error(f"defaults: the parent {named} does not exist{advice}")
-        real, before = self._real(named), [self._real(file) for file in chain]
-        if real in before:
-            names = " -> ".join(os.path.basename(file) for file in (*before[before.index(real) :], real))
+        repeated = [os.path.samefile(named, file) for file in chain]
+        if any(repeated):
+            names = " -> ".join(file.name for file in (*chain[repeated.index(True) :], named))
             raise defaults.error(f"defaults: these files form a cycle: {names}")
         if len(chain) >= MAX_CHAIN:
             raise defaults.error(f"defaults: parents go deeper than the limit of {MAX_CHAIN} files")
         short = Path(os.path.normpath(named))  # without "..", unless a link makes that another file
-        return short if self._real(short) == real else named
+        return short if os.path.isfile(short) and os.path.samefile(short, named) else named
 
 
 def _read(path: Path) -> Tree | Leaf:

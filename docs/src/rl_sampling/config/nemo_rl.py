@@ -60,7 +60,9 @@ def read(launch: Launch, release: Release, path: str) -> Settings:
     if algorithm not in NEVER_GENERATE:
         _require_section(tree, section)
     keys = nemo_keys.sampling(section, algorithm not in NEVER_GENERATE)
-    leaves = take(tree, keys)
+    written = find(tree, section)  # most keys are absent, which is quicker to see here
+    likely = {key: own for key, own in keys.items() if not isinstance(written, dict) or key.split(".")[0] in written}
+    leaves = take(tree, likely)
     if not leaves and not text_at(tree, f"{section}.backend"):
         return Settings(tree, keys, {}, refused=refused)
 

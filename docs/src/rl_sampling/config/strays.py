@@ -94,7 +94,7 @@ class Layout:
             return name
         section, _, key = name.rpartition(".")
         word = _closest(key, self._words, section in self._sections)
-        if word is None or re.match(self.foreign, name) or ANOTHERS.search(name):
+        if word is None or self._foreign.match(name) or ANOTHERS.search(name):
             return None
         validating = self.trains and _validating(name)
         candidates = (known for known in self.names if parameter_of(known) == parameter_of(word))
@@ -102,7 +102,8 @@ class Layout:
 
     def strays(self, tree: Tree) -> list[Stray]:
         """The written keys that look like sampling keys and are none."""
-        written = ((keys, self.meant(".".join(keys)), leaf) for keys, leaf in _suspects(tree, self._words, ()))
+        own = {key: entry for key, entry in tree.items() if "." in key or not self._foreign.match(f"{key}.")}
+        written = ((keys, self.meant(".".join(keys)), leaf) for keys, leaf in _suspects(own, self._words, ()))
         found = (Stray(keys, meant, leaf) for keys, meant, leaf in written if meant is not None and leaf.file)
         misplaced = (stray for stray in found if stray.dotted or stray.meant != stray.name)
         return [*(stray for stray in misplaced if _may_be_value(stray.meant, stray.leaf)), *self._of_engines(tree)]
@@ -112,6 +113,10 @@ class Layout:
             name = f"{self.home}.{key}".lstrip(".")
             if isinstance(leaf := find(tree, name), Leaf) and leaf.value not in (None, idle):
                 yield Stray(tuple(name.split(".")), "", leaf)
+
+    @cached_property
+    def _foreign(self) -> re.Pattern[str]:
+        return re.compile(self.foreign)
 
     @cached_property
     def _sections(self) -> frozenset[str]:
@@ -167,12 +172,12 @@ def _letters(key: str) -> str:
 def _likeness(typed: str, word: str, loosely: bool) -> float:
     if typed == word:
         return 1
-    foreign_letters = len(set(typed) - set(word))  # much quicker to see than an alignment
+    unshared = len(set(typed) ^ set(word))  # much quicker to see than an alignment
     if len(word) >= SHORT:
-        return SequenceMatcher(None, typed, word).ratio() if foreign_letters <= 3 else 0
+        return SequenceMatcher(None, typed, word).ratio() if unshared <= 4 else 0
     if sorted(typed) == sorted(word):
         return ALIKE + 0.1
-    if not loosely or foreign_letters > 1:
+    if not loosely or unshared > 2:
         return 0
     edits = [edit for edit in SequenceMatcher(None, typed, word).get_opcodes() if edit[0] != "equal"]
     return ALIKE if [max(end - start, last - first) for _, start, end, first, last in edits] == [1] else 0

@@ -37,7 +37,8 @@ def fits(settings: Settings, release: Release) -> bool:
         return False
     if any(verl_overrides.is_for_other_releases(refusal.override, release.like) for refusal in settings.refused):
         return False
-    written = set(section(settings.tree, ROLLOUT)) - set(PARAMETERS)
+    rollout = section(settings.tree, ROLLOUT)
+    written = {key for key, entry in rollout.items() if isinstance(entry, dict) or entry.file} - set(PARAMETERS)
     if not release.has_config_class:
         return "_target_" not in written
     return written.isdisjoint(names("RolloutConfig") - names("RolloutConfig", release.like))
