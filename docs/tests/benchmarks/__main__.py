@@ -68,9 +68,9 @@ def nemo_examples(scratch):
 
 
 def site(scratch):
-    sphinx = [PYTHON, "-m", "sphinx", "-E", "-q", "docs"]
+    sphinx = [PYTHON, "-m", "sphinx", "-E", "-Q", "docs"]  # a bare build would warn of each link to an anchor of ours
     bare, full, cells = best(
-        [*sphinx, scratch / "bare", "-D", "extensions=myst_parser,sphinx_design,sphinx.ext.autodoc,code_cell,anchors"],
+        [*sphinx, scratch / "bare", "-D", "extensions=myst_parser,sphinx_design,sphinx.ext.autodoc,code_cell"],
         [*sphinx, scratch / "full"],
         [PYTHON, "-m", "pytest", "-q", "--ignore=docs/tests"],
     )
