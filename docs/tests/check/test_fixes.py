@@ -121,3 +121,8 @@ def test_a_release_that_cures_a_finding_is_named_with_the_keys_that_it_requires(
     (finding,) = check(file, "--target", "nemo-rl@0.7.0").findings
     assert (finding["cured_in"], finding["changes_experiment"]) == ("7ea279ab", True)
     assert f"+{G}val_top_p=" in finding["fix"]
+
+
+def test_no_fix_is_searched_for_among_very_many_findings(check, write, base):
+    file = write("c.yaml", "defaults: base.yaml\n" + "".join(f"s{n}: {{top_p: 0.5}}\n" for n in range(60)))
+    assert [finding["fix"] for finding in check(file).findings] == [f"remove s{n}.top_p" for n in range(60)]

@@ -163,6 +163,8 @@ def test_the_trainer_names_the_checkpoint(write):
     ("text", "cause"),
     [
         ("GRPOConfig(\n", "train.py:2: cannot be read as Python"),
+        ("c = GRPOConfig()\n" * 100 + "c = f(c)\n" * 1000, "limit"),
+        ("class C0: pass\n" + "".join(f"class C{n + 1}(C{n}, GRPOTrainer): pass\n" for n in range(400)), "limit"),
         ("a = b\nb = a\nGRPOConfig(top_p=a)", "a name stands for itself"),
         ("GRPOConfig(top_p=" + "-" * 100_000 + "1)", "nested too deeply"),
         ("a0 = {}\n" + "".join(f"a{n + 1} = {{**a{n}, **a{n}}}\n" for n in range(40)) + "GRPOConfig(**a40)", "limit"),

@@ -19,6 +19,8 @@ from rl_sampling.parameters import PARAMETERS, parameter_of
 
 #: The most changes that are judged for one finding, so that a config with many faults cannot stall the search.
 MAX_TRIALS = 200
+#: With more findings than this, no fix is searched for.
+MAX_FINDINGS = 50
 LOGPROBS_MODES = ("processed_logprobs", "raw_logprobs")
 
 
@@ -50,7 +52,7 @@ def fixes(judgement: Judgement, finding: Finding) -> list[Fix]:
         for change, keeps in remedies
         if isinstance(change, str)
     ]
-    if finding.verdict == "unchecked":
+    if finding.verdict == "unchecked" or len(judgement.findings) > MAX_FINDINGS:
         return advice
     search = _Search(judgement, finding)
     edit = search.best_edit()

@@ -97,7 +97,7 @@ class Finder:
     def _fields(self, own: ast.ClassDef) -> Tree:
         """The defaults of a class of this file, with those that it inherits from others here."""
         found: Tree = {}
-        for node in (node for each in reversed(self._names.lineage(own)) for node in each.body):
+        for node in self._values.members(own):
             match node:
                 case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
                     keywords = value.keywords if isinstance(value, ast.Call) else []
@@ -125,7 +125,9 @@ class Finder:
         """Where a function from another file replaces the config: `config = tune(config)`."""
         statement = self._names.parent[call]
         for target in statement.targets if isinstance(statement, ast.Assign) else ():
-            for binding in self._names.visible(target) if isinstance(target, ast.Name) else ():
+            bindings = self._names.visible(target) if isinstance(target, ast.Name) else []
+            self._values.spend(len(bindings))
+            for binding in bindings:
                 value = self._names.assigned(binding)
                 takes_it = isinstance(value, ast.Call) and last_name(target) in map(last_name, value.args)
                 if isinstance(value, ast.Call) and takes_it and not self._may_bind(binding, call):

@@ -70,9 +70,11 @@ class Names:
 
     def lineage(self, start: ast.ClassDef) -> list[ast.ClassDef]:
         """A class, then those of this file that it inherits from."""
-        found = [start]
+        found, seen = [start], {start}
         for each in found:
-            found += [base for base in map(self.local_class, each.bases) if base and base not in found]
+            bases = [base for base in map(self.local_class, each.bases) if base and base not in seen]
+            found += bases
+            seen.update(bases)
         return found
 
     def bases_at(self, node: ast.AST) -> list[ast.expr]:

@@ -51,7 +51,7 @@ class Trainers:
                 case ast.Attribute(attr=name, ctx=ast.Store()) if _SAMPLING_METHOD.match(name):
                     yield self._values.unknown(node, "`{}`, which takes the place of TRL's own")
                 case ast.ClassDef(bases=bases) if any(map(self._trls_name, bases)):
-                    methods = (each for own in self._names.lineage(node) for each in own.body if _samples(each))
+                    methods = filter(_samples, self._values.members(node))
                     yield from (
                         self._values.unknown(each, "a method that takes the place of TRL's own") for each in methods
                     )

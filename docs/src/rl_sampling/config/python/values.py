@@ -28,6 +28,12 @@ class Values:
         if self._steps > MAX_NODES:
             raise Unreadable(self._file, f"more than the limit of {MAX_NODES:,} values, with names expanded")
 
+    def members(self, own: ast.ClassDef) -> list[ast.stmt]:
+        """The statements of a class, after those of the classes in this file that it inherits from."""
+        found = [node for each in reversed(self._names.lineage(own)) for node in each.body]
+        self.spend(len(found))
+        return found
+
     def unknown(self, node: ast.expr | ast.stmt, reason: str) -> Leaf:
         return Leaf(Unknown(reason.format(excerpt(ast.unparse(node)))), self._file, node.lineno)
 
