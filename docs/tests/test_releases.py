@@ -38,6 +38,6 @@ def test_a_release_that_changes_nothing_is_one_more_version(module, monkeypatch)
 
 
 def test_an_added_release_is_traced_as_the_one_before_it(monkeypatch):
-    before = trace("verl", {"top_k": 20, "n": 8})
-    monkeypatch.setattr(verl.Release, "VERSIONS", (*verl.Release.VERSIONS, "0.10.0"))
-    assert trace("verl@0.10.0", {"top_k": 20, "n": 8}) == before
+    before = trace(f"verl@{verl.Release.newest()}", {"top_k": 20, "n": 8})
+    monkeypatch.setattr(verl.Release, "VERSIONS", (*verl.Release.VERSIONS, "0.100.0"))
+    assert trace("verl@0.100.0", {"top_k": 20, "n": 8}) == before

@@ -59,7 +59,8 @@ def test_a_parent_or_the_working_directory_may_lie_in_the_checkout(check, write,
         ("0.9.0.dev", "mismatch", ["0.8.0 to 0.9.0"]),
         ("0.7.0.dev", "unchecked", ["0.6.0 to 0.6.1", "0.7.0", "0.7.1"]),
         ("0.1", "unchecked", []),
-        ("0.10.0.dev", "unchecked", []),
+        ("0.10.0.dev", "mismatch", ["0.9.1 to 0.10.0"]),
+        ("0.99.0.dev", "unchecked", []),
     ],
 )
 def test_a_commit_between_releases_leaves_both(check, write, number, verdict, ranges):
@@ -128,4 +129,4 @@ def test_a_release_that_lacks_the_backend_does_not_fit(check, write):
 def test_all_releases_shows_each_range_whatever_the_target(check):
     result = check(*TOP_K, "--target", "verl@0.9.1", "--all-releases")
     assert [config["verdict"] for config in result.configs] == ["mismatch", "ignored", "mismatch"]
-    assert "verl/vllm@0.7.1 to 0.9.1" in result.text
+    assert "verl/vllm@0.7.1 to 0.10.0" in result.text

@@ -56,6 +56,7 @@ BEHAVIOURS = (
         keeping("write the switch that your release has, from the linked table"),
     ),
     PAGE.section("verl-bypass-mode", "Bypass mode", KEEP_LOGPROBS, NO_BYPASS),
+    PAGE.section("verl-score-centering", "Score centering"),
     PAGE.section("verl-kl-in-reward", "KL in the reward", NO_BYPASS),
     PAGE.section("verl-teacher-temperature", "A distillation teacher's temperature", keeping({"{key}": 1.0})),
     PAGE.section(

@@ -90,7 +90,8 @@ def _composed(launch: Launch, release: Release, entry: Entry, checkout: Tree) ->
 def _defaults(version: str, rollout: str) -> Tree:
     """With each switch that a remedy may set, so that its override is written without a plus."""
     release = Release(version)
-    values = defaults(release) | ({} if rollout == ROLLOUT else GENERATION) | {"model.use_fused_kernels": False}
+    values = defaults(release) | ({} if rollout == ROLLOUT else GENERATION)
+    values["model.use_fused_kernels"] = release.fuses_by_default
     values |= {BYPASS: False} if release.has_correction else {}
     values |= {TEACHER: None} if release.has_teachers else {}
     tree: Tree = {}

@@ -12,7 +12,7 @@ from rl_sampling.config.tree import find
 from rl_sampling.frameworks import verl
 from rl_sampling.frameworks.verl_config import CORRECTION, HYDRA, TIS_CAP, VAL, full_name, names
 from rl_sampling.frameworks.verl_rollout import CUSTOM_CODE, GREEDY, OWN_LOOPS
-from rl_sampling.frameworks.verl_trainer import BYPASS, TEACHERS, VETO
+from rl_sampling.frameworks.verl_trainer import BYPASS, CENTERING, INVARIANT, TEACHERS, VETO
 from rl_sampling.parameters import PARAMETERS
 
 #: Each switch, with one value of each kind that it can have.
@@ -38,6 +38,8 @@ SWITCHES: dict[str, tuple[Any, ...]] = {
     f"{CORRECTION}rollout_rs": (None, "token_k1"),
     VETO: (None, 1e-4),
     BYPASS: FLAG,
+    INVARIANT: FLAG,
+    **dict.fromkeys(CENTERING, (0, 1)),
     "trainer.val_only": FLAG,
     "trainer.val_before_train": (True, False),
     "trainer.test_freq": (-1, 1),

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rl_sampling.errors import Unsupported
+from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks import nemo_rl, trl, verl
 from rl_sampling.frameworks.run import Run
 from rl_sampling.releases import Release, label
@@ -37,16 +38,16 @@ class Target(NamedTuple):
 
     @property
     def release(self) -> Release:
-        """The release that the version names. No version means the newest."""
+        """The release that the version names. No version means the pin, which the pages describe."""
         table: type[Release] = FRAMEWORKS[self.framework].Release
-        release = table.named(self.version) if self.version else table.newest()
+        release = table.named(self.version or SYSTEMS[self.framework].versions[0])
         if release is None:
             moving = "; main moves, so name a release or commit" if self.version == "main" else ""
             raise Unsupported(f"no adapter for {self}; the releases covered are {label(table.VERSIONS)}{moving}")
         return release
 
     def completed(self, config: Config) -> "Target":
-        """With the path that the config selects and the newest version, where they were left out."""
+        """With the path that the config selects and the pinned version, where they were left out."""
         release = self.release
         return Target(
             self.framework, self.path or FRAMEWORKS[self.framework].infer_path(release, config), release.version

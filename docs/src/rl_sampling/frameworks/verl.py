@@ -88,6 +88,7 @@ def trace(run: Run[Release], config: Config) -> Trace:
     if p.get("algorithm.adv_estimator") == "remax" and way != "sync" and not run.release.has_greedy_baseline:
         what = f"ReMax asks for a greedy baseline, but the engine samples it from [{applied}]."
         run.because("sent", "do-sample-is-ignored", "", key="algorithm.adv_estimator", what=what)
+    verl_trainer.require_covered(run.release, p)
     scored = verl_trainer.scored(run, p, applied)
     reported = _reported(run, p, way, applied, scored)
     verl_trainer.score_teachers(run, p)

@@ -20,6 +20,7 @@ class Release(releases.Release):
         "0.8.0",
         "0.9.0",
         "0.9.1",
+        "0.10.0",
     )
 
     # The newest of each is the highest version that the release's own requirements allow.
@@ -32,7 +33,8 @@ class Release(releases.Release):
             "0.7.0..0.7.1": {"vllm": ("0.10.0", "0.12.0"), "sglang": ("0.5.6",)},
             "0.8.0": {"vllm": ("0.10.0", "0.12.0"), "sglang": ("0.5.8",)},
             "0.9.0": {"vllm": ("0.18.0", "0.25.1"), "sglang": ("0.5.8",)},
-            "0.9.1..": {"vllm": ("0.24.0",), "sglang": ("0.5.12",)},
+            "0.9.1": {"vllm": ("0.24.0",), "sglang": ("0.5.12",)},
+            "0.10.0..": {"vllm": ("0.34.0",), "sglang": ("0.5.20",)},
         },
         "verl.engines",
         "The versions of vLLM and SGLang that it allows",
@@ -70,10 +72,18 @@ class Release(releases.Release):
     has_old_actors = has("..0.7.1", "verl.old-actor", "The default actor divides by a temperature of 0")
     floors_the_divisor = has("0.7.1..", "verl.trainer", "The model engines divide by at least 1e-8")
     floors_fused_megatron = has("0.9.0..", "verl.fused-megatron", "Megatron's fused kernels divide by at least 1e-8")
+    fuses_by_default = has("0.10.0..", "verl.fused-by-default", "`model.use_fused_kernels` is on by default")
+    has_invariant_mode = has(
+        "0.10.0..", "verl.batch-invariant", "FSDP has a `batch_invariant` mode, which ignores a temperature of 0"
+    )
     has_rollout_is = has("0.6.0", "verl.rollout-is", "`algorithm.rollout_is` weights the loss by the engine's logprobs")
     has_correction = has("0.6.1..", "verl.correction", "`algorithm.rollout_correction` holds the corrections")
     has_veto = has("0.6.1..0.7.0", "verl.veto", "`rollout_token_veto_threshold` masks whole responses")
     bypass_raises = has("0.6.1", "verl.bypass-struct", "`bypass_mode` always raises")
     has_queue_trainer = has("0.9.0..", "verl.v1", "The v1 trainer is the default")
+    has_ray_trainer = has("..0.9.1", "verl.ray-trainer", "The older trainer, which ReMax needs, exists")
+    centres_scores = has(
+        "0.10.0..", "verl.score-centering", "`score_centering` can renormalise over the sampler's tokens"
+    )
     has_teachers = has("0.8.0..", "verl.teacher", "Distillation exists, and scores its teachers at temperature 1")
     teacher_raises = has("0.8.0", "verl.teacher-raises", "A teacher's temperature other than 1 raises")

@@ -11,6 +11,9 @@ from rl_sampling.values import Config, Params, spell
 
 FLOOR = 1e-8
 BYPASS, VETO = f"{CORRECTION}bypass_mode", f"{CORRECTION}rollout_token_veto_threshold"
+#: The switch of score centering, and the key that has vLLM return what it needs.
+CENTERING = (f"{CORRECTION}score_centering", "topk_log_probs")
+INVARIANT = "actor.fsdp_config.batch_invariant"
 NOT_IN_STRUCT = """Key 'rollout_correction' is not in struct
     full_key: actor_rollout_ref.actor.policy_loss.rollout_correction
     object_type=dict"""
@@ -21,6 +24,23 @@ THRESHOLDS = {"algorithm.rollout_is": None, f"{CORRECTION}rollout_is": 2.0}
 TEACHERS = "distillation.teacher_models."
 #: The one teacher that Hydra's files have. Its temperature follows the rollout's.
 TEACHER = f"{TEACHERS}teacher_model.inference.temperature"
+
+
+def require_covered(release: Release, p: Config) -> None:
+    for key in CENTERING if release.centres_scores else ():
+        if p.get(key):
+            message = "Score centering changes what the trainer scores, and is not modelled."
+            raise Unsupported(message, key, "verl-score-centering")
+    if p.get("algorithm.adv_estimator") == "remax" and _is_v1(release, p):
+        message = (
+            "ReMax needs a greedy baseline, which the v1 trainer never asks for. What it does then is not modelled."
+        )
+        raise Unsupported(message, "algorithm.adv_estimator", "do-sample-is-ignored")
+
+
+def _is_v1(release: Release, p: Config) -> bool:
+    is_chosen = p.get("trainer.use_v1", True) or not release.has_ray_trainer
+    return bool(release.has_queue_trainer and is_chosen and not p.get("launch.entry"))
 
 
 def scored(run: Run[Release], p: Params, applied: Distribution) -> Distribution:
@@ -34,6 +54,9 @@ def scored(run: Run[Release], p: Params, applied: Distribution) -> Distribution:
     if temperature == 0:
         message = f"the trainer divides the logits by temperature={p['temperature']}, which yields NaN"
         p.refuse("temperature", message, "verl-temperature-zero")
+    if run.release.has_invariant_mode and p.get(INVARIANT) and strategy(p) != "megatron" and temperature < 1e-5:
+        run.score(applied, RAW, "verl-temperature-zero")
+        return RAW
     distribution = Distribution(Temperature(temperature))
     run.score(applied, distribution, "full-vocabulary-trainer")
     return distribution
@@ -43,7 +66,8 @@ def _floors(release: Release, p: Config) -> bool:
     is_old_actor = release.has_old_actors and p.get("trainer.use_legacy_worker_impl") != "disable"
     if is_old_actor or not release.floors_the_divisor or strategy(p) == "torchtitan":
         return False
-    return not p.get("model.use_fused_kernels") or (strategy(p) == "megatron" and release.floors_fused_megatron)
+    is_fused = p.get("model.use_fused_kernels", release.fuses_by_default)
+    return not is_fused or (strategy(p) == "megatron" and release.floors_fused_megatron)
 
 
 def weighted(run: Run[Release], p: Params, reported: Distribution | None, scored: Distribution) -> bool:
@@ -83,7 +107,7 @@ def _bypasses(release: Release, p: Params, reported: Distribution | None) -> boo
         raise Unsupported("Not every version of the DAPO recipe reads this key.", BYPASS, "verl-entry-points")
     if reported is None:
         message = "bypass_mode=True requires rollout_log_probs in batch. Ensure rollout worker is configured to"
-        if release.has_queue_trainer and p.get("trainer.use_v1", True) and not p.get("launch.entry"):
+        if _is_v1(release, p):
             p.refuse(BYPASS, "bypass_mode reads rollout_log_probs, which are not kept", "verl-bypass-mode")
         p.refuse(BYPASS, f"{message} calculate_log_probs=true.", "verl-bypass-mode")
     if release.bypass_raises:

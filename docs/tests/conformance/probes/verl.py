@@ -46,14 +46,16 @@ def rows(version: str) -> Iterator[dict]:
                 yield row(behaviour, step, engine, config=config | mode, logits=LOGITS)
             for behaviour, config in _cases(inputs.VALIDATIONS):
                 yield row(behaviour, request, engine, config=config | mode, validation=True)
-            yield row("do-sample-is-ignored", request, engine, config=inputs.RECIPE | mode, greedy=True)
+            if has("trainer.ppo.ray_trainer"):  # the v1 trainer never asks for a greedy response
+                yield row("do-sample-is-ignored", request, engine, config=inputs.RECIPE | mode, greedy=True)
         if not synchronous:
             yield row("verl-drops-the-penalty", server, engine, config=inputs.PENALTY, request=inputs.WITHOUT_PENALTY)
             for options in ({}, {"validation": True}, {"agent_name": "single_turn_agent"}):
                 yield row("verl-custom-loop", custom_loop, engine, config=inputs.CUSTOM_LOOP, **options)
     for cases in (inputs.VLLM_STEPS, *(cases for module, cases in inputs.STEPS_BY_MODULE.items() if has(module))):
         for behaviour, config in _cases(cases):
-            yield row(behaviour, step, config=config, logits=LOGITS)
+            if config.get("trainer.use_v1", True) or has("trainer.ppo.ray_trainer"):
+                yield row(behaviour, step, config=config, logits=LOGITS)
     if not synchronous:
         yield row("verl-sync-removed", step, config={"mode": "sync"}, logits=LOGITS)
     for config in inputs.PHASES:

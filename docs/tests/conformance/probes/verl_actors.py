@@ -85,7 +85,8 @@ def _model_engine(config: DictConfig, batch: TensorDict) -> TensorDict:
     tensordict_utils.assign_non_tensor(batch, use_remove_padding=False, use_fused_kernels=fused, calculate_entropy=True)
     code = importlib.import_module("verl.workers.engine.fsdp.transformer_impl")
     code.get_device_name = lambda: "cpu"
-    engine = unconstructed(code.FSDPEngineWithLMHead, module=MODEL)
+    settings = MagicMock(batch_invariant=config.actor_rollout_ref.actor.fsdp_config.get("batch_invariant", False))
+    engine = unconstructed(code.FSDPEngineWithLMHead, module=MODEL, engine_config=settings)
     with patch.object(type(MODEL), "forward", type(MODEL).forward):  # undoes verl's own patch
         find("models.transformers.monkey_patch:patch_forward_with_backends")(MODEL, fused, "torch")
         output = engine.forward_step(batch, loss_function=None, forward_only=True)[1]["model_output"]

@@ -61,6 +61,13 @@ STEPS_BY_MODULE = {
     "trainer.ppo.v1": {
         "verl-temperature-zero": [{"temperature": t, "model.use_fused_kernels": True} for t in (0.7, 0)],
     },
+    "trainer.ppo.score_centering": {
+        "verl-temperature-zero": [
+            {"temperature": t, "model.use_fused_kernels": False, "actor.fsdp_config.batch_invariant": invariant}
+            for t in (0.7, 0)
+            for invariant in (False, True)
+        ],
+    },
 }
 
 #: ReMax asks for a greedy response as its baseline. The default trainer of 0.9 does not have it.

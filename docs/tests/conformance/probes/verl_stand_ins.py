@@ -25,6 +25,7 @@ ENGINES_OF_THE_TIME = {
     "0.6": ("0.9.1", "0.5.2"),
     "0.6.1": ("0.11.0", "0.5.5"),
     "0.9": ("0.24.0", "0.5.12"),
+    "0.10": ("0.34.0", "0.5.20"),
 }
 
 
@@ -58,6 +59,11 @@ class Engine:
         output = self._vllm(sampling_params)
         return [output] if "prompts" in request else _stream(output)
 
+    async def add_request(self, request_id: str, prompt: Any, sampling_params: Any, **request: Any) -> Any:
+        """The queue of one request's outputs, which vLLM's server reads itself from verl 0.10."""
+        output = self._vllm(sampling_params)
+        return MagicMock(get_nowait=lambda: output)
+
     async def async_generate(self, sampling_params: dict, **request: Any) -> Any:
         output = self._sglang(sampling_params)
         return [output] if isinstance(request["input_ids"][0], list) else output
@@ -76,9 +82,14 @@ class Engine:
         self.requests.append(dict(vars(params)))
         pairs = zip(RESPONSE, self.logprobs, strict=True)
         logprobs = [{token: SimpleNamespace(logprob=logprob)} for token, logprob in pairs]
+        if getattr(params, "flat_logprobs", False):
+            starts = list(range(len(RESPONSE)))
+            logprobs = SimpleNamespace(
+                logprobs=self.logprobs, start_indices=starts, end_indices=[*starts[1:], len(starts)]
+            )
         asked = params.logprobs is not None
         completion = SimpleNamespace(token_ids=RESPONSE, logprobs=logprobs if asked else None, finish_reason="stop")
-        return SimpleNamespace(outputs=[completion])
+        return SimpleNamespace(outputs=[completion], finished=True)
 
     def _sglang(self, params: dict) -> dict:
         self.requests.append(dict(params))

@@ -32,11 +32,15 @@ def run(config: DictConfig, engine: Engine, *, validation: bool = False, **colum
     :param columns: More columns of the dataset's one row.
     """
     try:
-        trainer = _queue_trainer if config.trainer.get("use_v1") else _ray_trainer
+        trainer = _queue_trainer if _is_v1(config) else _ray_trainer
         trainer(config, engine, _row(columns), validation)
     except Reached as stop:
         return stop.args[0]
     raise SystemExit("verl's trainer returned before it reached the actor; the probe needs an update.")
+
+
+def _is_v1(config: DictConfig) -> bool:
+    return config.trainer.get("use_v1") or not has("trainer.ppo.ray_trainer")
 
 
 def phases(config: DictConfig) -> list[str]:
@@ -59,7 +63,7 @@ def phases(config: DictConfig) -> list[str]:
         global_steps=0,
     )
     try:
-        trainer.fit(MagicMock()) if config.trainer.get("use_v1") else trainer.fit()
+        trainer.fit(MagicMock()) if _is_v1(config) else trainer.fit()
     except Reached:
         done.append("training")
     return done
