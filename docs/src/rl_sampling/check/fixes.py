@@ -14,6 +14,7 @@ from rl_sampling.config.overrides import Override
 from rl_sampling.config.settings import Refusal, Settings
 from rl_sampling.config.strays import Stray
 from rl_sampling.distribution import asked
+from rl_sampling.engines.vllm import LOGPROBS_MODES
 from rl_sampling.errors import Unreadable
 from rl_sampling.parameters import PARAMETERS, parameter_of
 
@@ -21,7 +22,6 @@ from rl_sampling.parameters import PARAMETERS, parameter_of
 MAX_TRIALS = 200
 #: With more findings than this, no fix is searched for.
 MAX_FINDINGS = 50
-LOGPROBS_MODES = ("processed_logprobs", "raw_logprobs")
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,8 @@ def fix(judgement: Judgement, finding: Finding, offered: Sequence[Fix]) -> str:
     if finding.id == "unknown-value":
         if not name or name.startswith(SERVER_FLAGS):
             return "check that it sets no sampling, then pass --ignore unknown-value"
-        return f"add {f'--{name} ' if judgement.case.launch.form == 'flags' else f'{name}='}VALUE to this command"
+        setting = f"--{name} VALUE" if judgement.case.launch.form == "flags" else f"{name}=VALUE"
+        return f"add {setting} to this command"
     if finding.verdict == "unchecked" and not offered:
         return f"check this by hand, then pass --ignore {finding.id}"
     return OR.join(_one_fix(judgement, each) for each in offered) or f"remove {name}"

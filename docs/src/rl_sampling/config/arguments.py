@@ -62,9 +62,13 @@ def parse(words: Sequence[Word]) -> Arguments:
 
 
 def _can_be_value(word: Word, flag: str) -> bool:
-    """On the checker's own command line, KEY=VALUE is an override, unless it can be the name of a run."""
-    is_override = word.place.file == COMMAND_LINE and not flag.endswith("name") and Override.parse(word.text)
+    is_override = word.place.file == COMMAND_LINE and is_override_after(flag, word.text)
     return not is_override and not _NO_VALUE.match(word.text)
+
+
+def is_override_after(flag: str, text: str) -> bool:
+    """On the checker's own command line, KEY=VALUE is an override, unless it can be the name of a run."""
+    return Override.parse(text) is not None and not flag.endswith("name")
 
 
 def _in_full(name: str) -> str:

@@ -66,7 +66,7 @@ def _without_settings(texts: Sequence[str], options: Sequence[str]) -> tuple[lis
 
 def _is_value(flag: str, text: str, is_first: bool) -> bool:
     """A flag takes the words after it, up to an override, or a file to check that it has no use for."""
-    if Override.parse(text) and not flag.endswith("name"):
+    if arguments.is_override_after(flag, text):
         return False
     is_file = os.path.splitext(text)[1] in KINDS or os.path.isdir(text)
     return not is_file or (is_first and bool(_TAKES_A_PATH.search(flag)))

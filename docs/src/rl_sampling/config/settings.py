@@ -99,9 +99,8 @@ def compose(
     refused = []
     for override in overrides:
         meant = layout.meant(override.name)
-        about_sampling = override.name in layout.switches or any(
-            layout.meant(name) is not None for name in (override.name, *override.names)
-        )
+        names_a_key = meant is not None or any(layout.meant(name) is not None for name in override.names)
+        about_sampling = names_a_key or override.name in layout.switches
         # Of a partial tree only the sampling keys are known, so the others cannot be held to Hydra's rules.
         if (about_sampling or layout.whole) and (refusal := override.refusal(tree)):
             message, instead = refusal

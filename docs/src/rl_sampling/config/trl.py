@@ -121,9 +121,8 @@ def _without_declared(launch: Launch, tree: Tree) -> Tree:
     for key in launch.declared & tree.keys() - trl_trainers.fields(GRPO):
         leaf = _leaf(tree[key])
         asks = key in ATTEMPTS and (isinstance(leaf.value, Unknown) or asked(key, leaf.value).effective)
-        tree = put(
-            tree, key, leaf._replace(source=Unknown("a field of the script's own, and not TRL's")) if asks else None
-        )
+        unknown = leaf._replace(source=Unknown("a field of the script's own, and not TRL's"))
+        tree = put(tree, key, unknown if asks else None)
     return tree
 
 

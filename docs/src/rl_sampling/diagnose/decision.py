@@ -37,14 +37,14 @@ def faults(tokens: Tokens, has_ids: bool) -> list[Finding]:
         )
         without = Totals().add(aligned.engine, aligned.trainer).metrics()
         return [*found, Finding(causes.SHIFTED, message, {"positions": lag}, without)]
-    if not found and (doubt := comparison.doubt() or _too_many_outside(tokens)):
+    if not found and (doubt := comparison.doubt() or _too_many_outside(tokens, comparison.tokens)):
         return [Finding(causes.INCONCLUSIVE, doubt)]
     return found
 
 
-def _too_many_outside(tokens: Tokens) -> str | None:
+def _too_many_outside(tokens: Tokens, inside: Tokens) -> str | None:
     """Where both sides cut alike, a token falls outside only if noise moves it across the edge."""
-    inside, share = tokens[~tokens.outside], mean(tokens.outside.astype(float))
+    share = mean(tokens.outside.astype(float))
     if share.exceeds(2 * LEAST_MASS + float(np.abs(inside.trainer - inside.engine).mean()) * NEAR_THE_EDGE):
         return f"{share.value:.1%} of the tokens are outside the trainer's cut, which is more than noise explains."
     return None

@@ -14,6 +14,7 @@ from rl_sampling.values import Config, Params, pick, without_none
 
 PINNED = Release.at()
 SAMPLERS = ("triton", "flashinfer", "torch")
+LOGPROBS_MODES = ("processed_logprobs", "raw_logprobs")
 DEFAULTS = neutral("temperature", "top_p", "top_k", "min_p", "repetition_penalty")
 CONSTRAINTS = ("allowed_token_ids", "bad_words", "min_tokens", "logit_bias")
 ADDITIVE = ("frequency_penalty", "presence_penalty")
@@ -83,7 +84,7 @@ def reported(sampled: Distribution, mode: str | None, release: Release) -> Distr
         raise Rejected(message, "vllm", "logprobs_mode", "older-releases")
     if mode in ("raw_logits", "processed_logits"):
         raise Unsupported(f"with {mode} vLLM reports logits, which the adapter does not model")
-    if mode not in (None, "raw_logprobs", "processed_logprobs"):
+    if mode not in (None, *LOGPROBS_MODES):
         raise Rejected(f"logprobs_mode={mode!r} is not one of its modes", "vllm", "logprobs_mode", "engine-logprobs")
     if release.v1 and mode != "processed_logprobs":
         return sampled.only(Grammar)  # its mask is on the logits before the sampler gets them

@@ -84,8 +84,7 @@ class Finder:
         root = node
         while isinstance(root, ast.Attribute):
             root = root.value
-        name, bindings = self._names.original(node), self._names.bindings[last_name(root)]
-        source = self._names.module(bindings[-1] if bindings else None)
+        name, source = self._names.original(node), self._names.module(self._names.last_binding(root))
         is_trls = source.partition(".")[0] == "trl"
         if name not in CLASSES or not (is_trls or CLASSES[name]):
             return None
@@ -129,8 +128,9 @@ class Finder:
             self._values.spend(len(bindings))
             for binding in bindings:
                 value = self._names.assigned(binding)
-                takes_it = isinstance(value, ast.Call) and last_name(target) in map(last_name, value.args)
-                if isinstance(value, ast.Call) and takes_it and not self._may_bind(binding, call):
+                if not isinstance(value, ast.Call):
+                    continue
+                if last_name(target) in map(last_name, value.args) and not self._may_bind(binding, call):
                     yield value, ANY
 
     def _given_to_parser(self) -> Iterator[tuple[ast.expr, str]]:

@@ -58,14 +58,19 @@ class Names:
             return "." * statement.level + (statement.module or "")
         return binding.name
 
+    def last_binding(self, node: ast.expr) -> ast.AST | None:
+        """What binds a plain name last, in any scope."""
+        bindings = self.bindings[node.id] if isinstance(node, ast.Name) else []
+        return bindings[-1] if bindings else None
+
     def original(self, node: ast.expr) -> str:
         """The last part of a name, before any `import ... as`."""
-        bindings = self.bindings[node.id] if isinstance(node, ast.Name) else []
-        return bindings[-1].name if bindings and isinstance(bindings[-1], ast.alias) else last_name(node)
+        binding = self.last_binding(node)
+        return binding.name if isinstance(binding, ast.alias) else last_name(node)
 
     def local_class(self, node: ast.expr) -> ast.ClassDef | None:
         """The class of this file that a name stands for. Among a class's own bases, its name means another."""
-        binding = self.bindings[node.id][-1] if isinstance(node, ast.Name) and self.bindings[node.id] else None
+        binding = self.last_binding(node)
         return binding if isinstance(binding, ast.ClassDef) and self.parent[node] is not binding else None
 
     def lineage(self, start: ast.ClassDef) -> list[ast.ClassDef]:

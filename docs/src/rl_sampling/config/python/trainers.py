@@ -72,8 +72,7 @@ class Trainers:
 
     def _is_anothers(self, node: ast.expr) -> bool:
         """Whether this is a trainer's class from another package than TRL."""
-        bindings = self._names.bindings[node.id] if isinstance(node, ast.Name) else []
-        source = self._names.module(bindings[-1]) if bindings else ""
+        source = self._names.module(self._names.last_binding(node))
         is_trainer = re.search(r"(GRPO|RLOO)\w*Trainer", self._names.original(node))
         return bool(is_trainer and source) and source.partition(".")[0] != "trl"
 

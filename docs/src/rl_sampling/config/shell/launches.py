@@ -100,10 +100,10 @@ def _unfollowed(script: Path) -> list[Launch]:
 
 def _shown(script: Path, line: int | None, text: bytes) -> list[Launch]:
     """The launch that a text is a sign of, with nothing known of it."""
-    unknown = (Leaf(_NOT_FOLLOWED, str(script), line),)
-    return [Launch(name, str(script), line, unknown=unknown) for name, sign in _SIGNS.items() if re.search(sign, text)][
-        :1
-    ]
+    for framework, sign in _SIGNS.items():
+        if re.search(sign, text):
+            return [Launch(framework, str(script), line, unknown=(Leaf(_NOT_FOLLOWED, str(script), line),))]
+    return []
 
 
 def _settled(launch: Launch, given: Given) -> Launch:

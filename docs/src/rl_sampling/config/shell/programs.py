@@ -52,7 +52,7 @@ def vllm_server(command: Command) -> tuple[Override, ...] | None:
 
 
 def is_program(command: Command) -> bool:
-    """Whether a command is long enough to have been cut off itself."""
+    """Whether a command starts a Python program, of any framework or none."""
     return bool(command.words) and _entry(command.words) is not None
 
 
@@ -207,10 +207,9 @@ def _with_unknown(launch: Launch, why: Unknown, where: Override | Place) -> Laun
 
 
 def _in_sweep(override: Override) -> Override:
-    is_sweep = re.match(r"(range|choice)\(|[^\[{'\"$]*,", override.text)
-    return (
-        override._replace(unknown=Unknown(f"each value of the sweep {override.text} in turn")) if is_sweep else override
-    )
+    if re.match(r"(range|choice)\(|[^\[{'\"$]*,", override.text):
+        return override._replace(unknown=Unknown(f"each value of the sweep {override.text} in turn"))
+    return override
 
 
 def _exported(value: Value) -> str | Unknown:

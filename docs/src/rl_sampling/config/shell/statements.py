@@ -101,17 +101,18 @@ class Statements(ABC):
             trailing += redirect.children_by_field_name("destination")[1:] + redirect.children_by_field_name("argument")
             if redirect.type == "heredoc_redirect" and not redirect.has_error:
                 self.input = self.words.here_document(redirect)
-            for each in (
-                redirect,
-                *redirect.children_by_field_name("redirect"),
-            ):  # a here-document holds what follows it
-                target = each.child_by_field_name("destination")
-                if target and re.match(r"1?>(?!&)", self.words.source.text(each)):
-                    self.state.write(spelled(self.words.string(target)), self.words.source.place(target))
+            self._record_writes(redirect)
         body = node.child_by_field_name("body")
         status = self.run(body, trailing) if body else None
         self.input = outer
         return status
+
+    def _record_writes(self, redirect: Node) -> None:
+        """Keep the files that output goes to. A here-document holds the redirects that follow it."""
+        for each in (redirect, *redirect.children_by_field_name("redirect")):
+            target = each.child_by_field_name("destination")
+            if target and re.match(r"1?>(?!&)", self.words.source.text(each)):
+                self.state.write(spelled(self.words.string(target)), self.words.source.place(target))
 
     def _if(self, clauses: list[Node]) -> Status:
         if not clauses or clauses[0].type == "else_clause":
