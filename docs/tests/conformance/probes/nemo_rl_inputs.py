@@ -122,7 +122,7 @@ REQUESTS = {
             (
                 config | {"algorithm": "eval", "eval.num_tests_per_prompt": tests}
                 for config in ({"top_p": 0.95}, {"temperature": 0.0}, {"top_k": 1}, {"top_k": -1})
-                for tests in (1, 2)
+                for tests in (1, 2, 4)
             ),
         ),
     ],

@@ -41,7 +41,7 @@ def keywords(target):
     """The parameters that the adapter takes at this version, and every other key that it knows of."""
     name, _, version = target.partition("@")
     module, keys = engines.ENGINES[name], keys_of(name)
-    return set(module.takes(module.Release.at(version))), {*keys.harmless, *keys.unmodelled} - {*keys.foreign}
+    return set(module.takes(module.Release.at(version))), {*keys.harmless, *keys.unmodelled}
 
 
 def _same_keywords(got, row):
