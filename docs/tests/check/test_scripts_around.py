@@ -31,6 +31,8 @@ def test_a_setting_that_is_cut_off_is_ignored(check, write, end, value, verdict)
         (f"vllm serve m {PROCESSED} --return-sampling-mask &\n{SERVED} --top_k 20", "ok"),
         (f"vllm serve m &\nvllm serve judge --port 9000 {PROCESSED} &\n{SERVED}", "mismatch"),
         (f"trl vllm-serve --model m &\nvllm serve judge --port 9000 &\n{SERVED}", "ok"),
+        (f"vllm serve m &\nkill %1\nvllm serve m {PROCESSED} &\n{SERVED}", "ok"),
+        (f"vllm serve m {PROCESSED} &\nkill %1\nvllm serve m &\n{SERVED}", "mismatch"),
         (f"vllm serve m --port 9000 &\n{SERVED} --vllm_server_port 9000", "mismatch"),
         (f"vllm serve m --port 9000 &\n{SERVED} --vllm_server_base_url http://localhost:9000", "mismatch"),
         (f"vllm serve m {PROCESSED} --logits-processors a.B &\n{SERVED}", "unchecked"),

@@ -44,6 +44,8 @@ DECIDED = {
     "negation": 'a=b; [ ! "$a" = b ] || show 1; ! [ $a = c ] && show 2',
     "numbers": "n=8; [ $n -gt 4 ] && show 1; [[ $n -le 4 ]] || show 2; (( n == 8 )) && show 3",
     "matching": 'm=Qwen8B; [[ $m =~ ^(Qwen|x) ]] && show 1; [[ $m == *"8B"* ]] && show 2; [[ $m =~ "x" ]] || show 3',
+    "matching quoted text": 'm=Qwen8B; [[ $m =~ "8B" ]] && show 1; [[ 8B =~ "$m" ]] || show 2',
+    "a variable for one command": "a=1 true; a=2; bash -c 'show $a'; export b=1; b=2 true; bash -c 'show $b'",
     "if": "a=2; if [ $a = 1 ]; then show 1; elif [ $a = 2 ]; then show 2; else show 3; fi; if false; then show 4; fi",
     "true and false": "on=true; if $on; then show 1; fi; if ! $on; then show 2; fi",
     "case": 'for a in x y.z 1 ""; do case "$a" in w|x) show 1;; *.z) show 2;; "") show 3;; *) show 4;; esac; done',

@@ -208,3 +208,11 @@ def test_python_takes_generation_kwargs_as_json_where_trl_does():
 def test_a_wrong_adapter_fails_a_recorded_step(monkeypatch, owner, name, wrong):
     monkeypatch.setattr(owner, name, wrong, raising=False)  # a feature can be read only from a release
     assert any(replay.disagreement("trl", row) for row in recording.rows("trl") if row["call"] == "step")
+
+
+@pytest.mark.parametrize("version", ["1.17.1", "1.21.0"])
+def test_min_p_without_a_top_k_is_refused_as_top_p_is(check, version):
+    result = check("--target", f"trl@{version}", "--use_vllm", "--min_p", "0.1")
+    assert [(each["id"], each["key"], each["overrides"]) for each in result.findings] == [
+        ("trl-guards", "min_p", ["top_k=512"])
+    ]

@@ -214,3 +214,9 @@ def test_tokens_that_the_trainer_has_lost_wholesale_are_not_called_sound(diagnos
         trainer[::every] = lost
         line["trainer_logprobs"] = trainer.tolist()
     assert diagnose(write(lines)).causes == ["inconclusive"]
+
+
+def test_chance_is_seldom_taken_for_an_effect():
+    """A run has thousands of steps, and none of them may raise an alarm by luck."""
+    samples = np.random.default_rng(0).normal(size=(3000, 256))
+    assert sum(mean(sample).exceeds(0) for sample in samples) <= 2
