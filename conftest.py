@@ -15,7 +15,7 @@ from rl_sampling import addresses
 ROOT = Path(__file__).parent
 # doctestplus imports nearly every Python file that it meets.
 collect_ignore = ["noxfile.py", "docs/conf.py", "docs/_build", "docs/_ext", "docs/_tools", "docs/src"]
-collect_ignore += ["docs/tests/conformance/probes", "docs/tests/benchmarks"]
+collect_ignore += ["docs/tests/conformance/probes", "docs/tests/benchmarks", "docs/tests/toy"]
 
 _parse = doctest.DocTestParser.parse
 _FOLDER = pytest.StashKey[Path]()

@@ -7,11 +7,15 @@ from collections.abc import Iterator, Sequence
 import pages
 
 _PYTHON = re.compile(r"\b(code-cell|pycon|i?python3?|py3?|doctest|testcode)\b")
+#: The start of a module's source. The build fails unless it is that module's text, so it is no cell.
+_LISTING = re.compile(r"<!-- generated: [\w-]+-source -->\n\n```python\n")
 _SKIPPING = re.compile(r"doctest[-:]")
 
 
 def find(text: str) -> list[pages.Block]:
-    return [block for block in pages.blocks(text) if block.language == "console" or _is_python(block)]
+    sources = {text.count("\n", 0, listing.end()) for listing in _LISTING.finditer(text)}
+    blocks = (block for block in pages.blocks(text) if block.start not in sources)
+    return [block for block in blocks if block.language == "console" or _is_python(block)]
 
 
 def script(text: str) -> str:

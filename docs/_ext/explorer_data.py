@@ -18,15 +18,17 @@ from rl_sampling.check import wording
 from rl_sampling.check.findings import Finding, verdict_of
 from rl_sampling.check.fixes import fixes
 from rl_sampling.check.judgement import Case, Judgement, judge
-from rl_sampling.config.document import Leaf, Tree
-from rl_sampling.config.launch import Launch
-from rl_sampling.config.tree import put
-from rl_sampling.distribution import RAW
 from rl_sampling.evidence import SYSTEMS, only_read
-from rl_sampling.frameworks import FRAMEWORKS, Target
+from rl_sampling.frameworks.nemo_rl.keys import backend_of
+from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.frameworks.target import Target
+from rl_sampling.model.distribution import RAW
+from rl_sampling.model.releases import Release, label
+from rl_sampling.model.values import spell
+from rl_sampling.read.document import Leaf, Tree
+from rl_sampling.read.launch import Launch
+from rl_sampling.read.tree import put
 from rl_sampling.recorded import example
-from rl_sampling.releases import Release, label
-from rl_sampling.values import spell
 from tables.parts import MAIN, with_main
 
 FOLDER = Path(__file__).parents[1] / "_static" / "explorer"
@@ -140,7 +142,7 @@ def _required(target: Target) -> Tree:
     """The keys that this release requires, each turned off."""
     tree = put({}, f"{MENUS[target.framework].prefix}temperature", Leaf(1.0))
     if target.framework == "nemo-rl":
-        tree = put(tree, "policy.generation.backend", Leaf(target.path.removesuffix("-http")))
+        tree = put(tree, "policy.generation.backend", Leaf(backend_of(target.path)))
     settings = judge(Case(Launch(target.framework, base=tree), target)).settings
     for key, *_ in settings.missing:
         tree = put(tree, settings.name(key), Leaf(settings.keys[key].off))
@@ -184,7 +186,7 @@ class _Range(NamedTuple):
 
 
 def _ranges(framework: str, path: str) -> Iterator[_Range]:
-    adapter = FRAMEWORKS[framework]
+    adapter, table = FRAMEWORKS[framework].adapter, FRAMEWORKS[framework].releases
 
     def outcomes(releases: list[Release]) -> list[object]:
         if path not in adapter.paths(releases[-1]):
@@ -192,7 +194,7 @@ def _ranges(framework: str, path: str) -> Iterator[_Range]:
         tried = (*configs(framework), *MENUS[framework].remedies)
         return [_outcome(f"{framework}/{path}@{releases[-1].version}", config) for config in tried]
 
-    for shared, run in groupby(adapter.Release.ranges(), outcomes):
+    for shared, run in groupby(table.ranges(), outcomes):
         versions = [release.version for releases in run for release in releases]
         if shared:
             yield _Range(versions, Target(framework, path, versions[-1]), shared)
@@ -200,7 +202,7 @@ def _ranges(framework: str, path: str) -> Iterator[_Range]:
 
 @cache
 def _paths(framework: str) -> dict[str, list[_Range]]:
-    paths = sorted(FRAMEWORKS[framework].PATHS, key=lambda path: path != MENUS[framework].path)
+    paths = sorted(FRAMEWORKS[framework].adapter.PATHS, key=lambda path: path != MENUS[framework].path)
     return {path: list(_ranges(framework, path)) for path in paths}
 
 

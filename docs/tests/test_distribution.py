@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from rl_sampling import Rejected, Unsupported, engines, probabilities, trace
-from rl_sampling.distribution import RAW, asked
-from rl_sampling.filters import VOCABULARY
+from rl_sampling.model.distribution import RAW, asked
+from rl_sampling.model.filters import VOCABULARY
 
 CUTS = [
     {"structured_outputs": {"regex": "left|right"}},

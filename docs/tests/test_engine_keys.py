@@ -4,10 +4,10 @@ import pytest
 
 from conformance import recording, replay
 from rl_sampling import Rejected, Unsupported, engines
-from rl_sampling.distribution import RAW
 from rl_sampling.evidence import SYSTEMS, sources
 from rl_sampling.frameworks.run import Run
-from rl_sampling.releases import Release
+from rl_sampling.model.distribution import RAW
+from rl_sampling.model.releases import Release
 
 FEATURES = [
     (engine, name, sources()[feature.source])
@@ -17,7 +17,7 @@ FEATURES = [
 
 
 def run(**fields):
-    return Run("framework", "path", Release(""), **fields)
+    return Run(framework="framework", path="path", release=Release(""), facts=None, **fields)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 
 from rl_sampling import Rejected, Unsupported, probabilities
 from rl_sampling.engines import ENGINES
-from rl_sampling.filters import softmax
+from rl_sampling.model.filters import softmax
 
 SAMPLERS = [(engine, sampler) for engine, module in ENGINES.items() for sampler in module.SAMPLERS]
 OBSERVED = [json.loads(line) for line in Path(__file__).with_name("observed.jsonl").read_text().splitlines()]

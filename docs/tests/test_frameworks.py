@@ -3,9 +3,9 @@
 import pytest
 
 from rl_sampling import Rejected, Unsupported, request, trace
-from rl_sampling.frameworks import FRAMEWORKS
+from rl_sampling.frameworks.registry import FRAMEWORKS
 
-TARGETS = [f"{name}/{path}" for name, module in FRAMEWORKS.items() for path in module.PATHS]
+TARGETS = [f"{name}/{path}" for name, module in FRAMEWORKS.items() for path in module.adapter.PATHS]
 
 
 @pytest.mark.parametrize("target", TARGETS)

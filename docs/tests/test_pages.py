@@ -16,8 +16,8 @@ from rl_sampling.check import command as check
 from rl_sampling.diagnose import command as diagnose
 from rl_sampling.engines import ENGINES
 from rl_sampling.evidence import SYSTEMS, sources
-from rl_sampling.frameworks import FRAMEWORKS
-from rl_sampling.parameters import PARAMETERS
+from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.model.parameters import PARAMETERS
 
 DOCS = Path(__file__).parents[1]
 TEXTS = {page: page.read_text(encoding="utf-8") for page in pages.every(DOCS.parent)}
@@ -80,7 +80,7 @@ def test_every_version_in_the_prose_is_one_that_was_examined():
     for key, engine in ENGINES.items():
         examined[key].update(engine.Release.VERSIONS)
     for framework in FRAMEWORKS.values():
-        for *_, release in framework.Release.ranges():
+        for *_, release in framework.releases.ranges():
             for key, allowed in release.engines.items():
                 examined[key].update(allowed)
     for source in sources().values():

@@ -12,7 +12,8 @@ import yaml
 import rl_sampling
 from conformance.recording import RECORDINGS
 from rl_sampling import Rejected, Unsupported, probabilities, request, trace
-from rl_sampling.frameworks import FRAMEWORKS, nemo_gym
+from rl_sampling.frameworks import nemo_gym
+from rl_sampling.frameworks.registry import FRAMEWORKS
 from troubleshooting import entries, entries_for, quoted, recorded_errors, shape
 
 VALUES = {
@@ -85,8 +86,8 @@ def refusals():
     calls = [
         (trace, f"{name}/{path}@{release}", config)
         for name, module in FRAMEWORKS.items()
-        for *_, release in module.Release.ranges()
-        for path, config in product(module.paths(release), single + SETTINGS[name])
+        for *_, release in module.releases.ranges()
+        for path, config in product(module.adapter.paths(release), single + SETTINGS[name])
     ]
     bodies = [{"top_k": 50}, {}, {"temperature": 0.6, "top_p": 1.0}]
     handlers = [nemo_gym.vllm_handler, nemo_gym.trtllm_handler]

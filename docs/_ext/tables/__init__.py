@@ -1,12 +1,13 @@
 """The pages' tables, each computed by calling the adapters. Importing a module registers its tables."""
 
-from tables import checker, diagnose, engines, nemo_rl, releases, scripts, trl, verl
+from tables import adapters, checker, diagnose, engines, nemo_rl, releases, scripts, trl, verl
 from tables.parts import PROCESSED, RECIPE, TABLES, table
 
 __all__ = [
     "PROCESSED",
     "RECIPE",
     "TABLES",
+    "adapters",
     "checker",
     "diagnose",
     "engines",

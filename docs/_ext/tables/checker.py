@@ -2,7 +2,7 @@
 
 from rl_sampling.check import command
 from rl_sampling.check.findings import PASSING, VERDICTS
-from rl_sampling.config import document, inheritance, interpolation, scalars
+from rl_sampling.read import document, inheritance, interpolation, scalars
 from tables.parts import part, table
 
 

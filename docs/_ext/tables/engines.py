@@ -9,10 +9,10 @@ from typing import Any
 from citations import mark
 from rl_sampling import Rejected, Unsupported, engines
 from rl_sampling.evidence import SYSTEMS
-from rl_sampling.filters import Penalty
-from rl_sampling.frameworks import FRAMEWORKS
-from rl_sampling.releases import label
-from rl_sampling.values import Config, pick, spell
+from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.model.filters import Penalty
+from rl_sampling.model.releases import label
+from rl_sampling.model.values import Config, pick, spell
 from tables.parts import RECIPE, effect, outcome, part, table
 
 EDGES = {
@@ -125,7 +125,7 @@ def _sampled(targets: Iterable[str], config: Config) -> dict[str, str]:
 
 def _spellings(framework: str, release: Any) -> tuple[str, str]:
     """The values for no top-k, and for greedy training, that work on each path of a release that takes a top-k."""
-    targets = [f"{framework}/{path}@{release}" for path in FRAMEWORKS[framework].paths(release)]
+    targets = [f"{framework}/{path}@{release}" for path in FRAMEWORKS[framework].adapter.paths(release)]
     taking = [target for target, found in _sampled(targets, {"top_k": 10_000}).items() if "top_k 10000" in found]
 
     def works(config: Config, wanted: str) -> bool:
@@ -144,7 +144,7 @@ def _either(values: list[str]) -> str:
 def spellings() -> str:
     rows = []
     for framework, module in FRAMEWORKS.items():
-        found = [(_spellings(framework, alike[-1]), alike) for alike in module.Release.ranges()]
+        found = [(_spellings(framework, alike[-1]), alike) for alike in module.releases.ranges()]
         for cells, equal in groupby(found, itemgetter(0)):
             versions = [release.version for _, alike in equal for release in alike]
             rows.append([f"{SYSTEMS[framework].name} {label(versions)}", *cells])

@@ -7,10 +7,10 @@ from citations import mark
 from rl_sampling import Rejected, Trace, engines, request, trace
 from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks import nemo_gym
-from rl_sampling.frameworks.nemo_keys import DEFAULTS
-from rl_sampling.frameworks.nemo_releases import BACKENDS, PATHS, Release
-from rl_sampling.releases import label
-from rl_sampling.values import Config, spell
+from rl_sampling.frameworks.nemo_rl.keys import DEFAULTS
+from rl_sampling.frameworks.nemo_rl.releases import BACKENDS, PATHS, Release
+from rl_sampling.model.releases import label
+from rl_sampling.model.values import Config, spell
 from tables.parts import MAIN, PROCESSED, RECIPE, marked, outcome, part, table
 
 #: The releases that the main page is about, by their column.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from rl_sampling import Distribution, Rejected, trace
 from rl_sampling.evidence import SYSTEMS, only_read
-from rl_sampling.values import Config
+from rl_sampling.model.values import Config
 
 #: The commit of NeMo-RL that the site calls main.
 MAIN = SYSTEMS["nemo-rl"].versions[0]

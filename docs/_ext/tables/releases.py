@@ -6,11 +6,11 @@ from typing import Any
 
 from citations import mark
 from rl_sampling import Rejected, engines, trace
-from rl_sampling.distribution import asked
 from rl_sampling.evidence import SYSTEMS
-from rl_sampling.frameworks import FRAMEWORKS
-from rl_sampling.releases import Feature, Release, label
-from rl_sampling.values import Config, spell
+from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.model.distribution import asked
+from rl_sampling.model.releases import Feature, Release, label
+from rl_sampling.model.values import Config, spell
 from tables.parts import part, table, with_main
 
 SAFE, REFUSED, WRONG = OUTCOMES = ("Safe", "Refused", "Silently wrong")
@@ -41,7 +41,9 @@ def _by_range(framework: str, path: str) -> str:
         return {name: _outcome(f"{framework}/{path}@{releases[-1]}", trial) for name, trial in TRIALS.items()}
 
     rows = []
-    for found, ranges in groupby((each for each in module.Release.ranges() if path in module.paths(each[0])), outcomes):
+    for found, ranges in groupby(
+        (each for each in module.releases.ranges() if path in module.adapter.paths(each[0])), outcomes
+    ):
         versions = [release.version for releases in ranges for release in releases]
         cells = [[name for name in found if found[name] == outcome] for outcome in OUTCOMES]
         rows.append([label(versions), *("all" if len(cell) == len(TRIALS) else ", ".join(cell) for cell in cells)])
@@ -77,7 +79,7 @@ def verl_on_vllm() -> str:
 def release_changes() -> str:
     sections = []
     for framework, module in FRAMEWORKS.items():
-        ranges, name = module.Release.ranges(), SYSTEMS[framework].name
+        ranges, name = module.releases.ranges(), SYSTEMS[framework].name
         first = f"The first range is {label([release.version for release in ranges[0]])}."
         sections += [f"## {name}", first]
         for (before, *_), releases in pairwise(ranges):
@@ -116,7 +118,7 @@ def _newest(versions: Any) -> str:
 
 @part
 def versions() -> str:
-    names = [f"{SYSTEMS[key].name} {label(module.Release.VERSIONS)}" for key, module in FRAMEWORKS.items()]
+    names = [f"{SYSTEMS[key].name} {label(module.releases.VERSIONS)}" for key, module in FRAMEWORKS.items()]
     names += [f"{SYSTEMS[key].name} {SYSTEMS[key].versions[0]}" for key in engines.ENGINES]
     return with_main(f"Versions: {'; '.join(names)}.")
 
@@ -125,9 +127,10 @@ def versions() -> str:
 def targets() -> str:
     rows = []
     for framework, module in FRAMEWORKS.items():
-        releases = [module.Release(version) for version in module.Release.VERSIONS]
+        releases = [module.releases(version) for version in module.releases.VERSIONS]
         spans = {
-            path: label([each.version for each in releases if path in module.paths(each)]) for path in module.PATHS
+            path: label([each.version for each in releases if path in module.adapter.paths(each)])
+            for path in module.adapter.PATHS
         }
         for span in dict.fromkeys(spans.values()):
             rows.append([f"`{framework}`", " ".join(f"`{path}`" for path in spans if spans[path] == span), span])

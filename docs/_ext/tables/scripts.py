@@ -1,7 +1,8 @@
 """The limits of the readers of scripts."""
 
-from rl_sampling.config import document, scripts
-from rl_sampling.config.shell import state, syntax
+from rl_sampling.launches import scripts
+from rl_sampling.read import document
+from rl_sampling.read.shell import state, syntax
 from tables.parts import part, table
 
 

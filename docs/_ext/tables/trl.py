@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from rl_sampling import Rejected, trace
-from rl_sampling.frameworks.trl_releases import Release
-from rl_sampling.releases import label
-from rl_sampling.values import Config
+from rl_sampling.frameworks.trl.releases import Release
+from rl_sampling.model.releases import label
+from rl_sampling.model.values import Config
 from tables.parts import effect, part, table
 
 #: The releases that have `vllm_mode`. 0.19.0 samples like its neighbours, once it is given a `generation_kwargs`.

@@ -7,15 +7,16 @@ from typing import Any
 
 from rl_sampling import Rejected, trace
 from rl_sampling.frameworks import verl
-from rl_sampling.frameworks.verl_config import CORRECTION
-from rl_sampling.releases import label
-from rl_sampling.values import Config, spell
+from rl_sampling.frameworks.verl.adapter import PATHS
+from rl_sampling.frameworks.verl.keys import CORRECTION
+from rl_sampling.model.releases import label
+from rl_sampling.model.values import Config, spell
 from tables.parts import marked, outcome, part, table
 
 
 def _by_release(cells: Callable[[str], list[str]]) -> list[list[str]]:
     """One row for each run of releases that have the same cells."""
-    return [[label(list(versions)), *row] for row, versions in groupby(verl.Release.VERSIONS, cells)]
+    return [[label(list(versions)), *row] for row, versions in groupby(verl.FRAMEWORK.releases.VERSIONS, cells)]
 
 
 @part
@@ -36,9 +37,7 @@ def verl_releases() -> str:
 @part
 def verl_top_k() -> str:
     values = (-1, 0, None, 20)
-    rows = [
-        [marked(p), *(outcome(f"verl/{p}", {"top_k": k}).replace("top_k", "top") for k in values)] for p in verl.PATHS
-    ]
+    rows = [[marked(p), *(outcome(f"verl/{p}", {"top_k": k}).replace("top_k", "top") for k in values)] for p in PATHS]
     return table(["`top_k`", *(f"`{spell(k)}`" for k in values)], rows)
 
 
@@ -81,7 +80,7 @@ def verl_corrections() -> str:
         return False
 
     rows = [
-        [name, label([version for version in verl.Release.VERSIONS if works(version, config)]), effect]
+        [name, label([version for version in verl.FRAMEWORK.releases.VERSIONS if works(version, config)]), effect]
         for name, config, effect in switches
     ]
     return table(["Switch", "Releases", "What it does"], rows)

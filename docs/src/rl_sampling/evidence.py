@@ -13,15 +13,20 @@ def _load(file: Path) -> dict[str, Any]:
 
 
 class System(NamedTuple):
+    """One table of a `versions.toml`: a framework or an engine."""
+
     name: str
+    #: The first is the pin, which a source cites unless it names another. A framework lists all in `releases.py`.
     versions: tuple[str, ...]
+    #: On GitHub, with the tag or commit that source links point at.
     repository: str
     ref: str
+    #: What `nox -s conformance` installs from PyPI.
     package: str = ""
 
 
 class Source(NamedTuple):
-    """One table of a file in `sources`. A page cites `[nemo-rl.vllm]` as `[^nemo-rl.vllm]`."""
+    """One table of a file of sources. A page cites `[nemo-rl.vllm]` as `[^nemo-rl.vllm]`."""
 
     system: str
     behaviour: str
@@ -45,15 +50,21 @@ class Source(NamedTuple):
         return f"https://github.com/{self.repository or system.repository}/blob/{ref}/{self.path}{line}"
 
 
+def _files(*patterns: str) -> list[Path]:
+    return [file for pattern in patterns for file in sorted(HERE.glob(pattern))]
+
+
 SYSTEMS = {
-    key: System(**{**row, "versions": tuple(row["versions"])}) for key, row in _load(HERE / "versions.toml").items()
+    key: System(**{**row, "versions": tuple(row["versions"])})
+    for file in _files("frameworks/*/versions.toml", "engines/versions.toml")
+    for key, row in _load(file).items()
 }
 
 
 @cache
 def sources(wanted: str = "") -> dict[str, Source]:
     """Every citation, by its link label. Naming a system spares the parsing of files that do not cite it."""
-    texts = (file.read_text(encoding="utf-8") for file in sorted(HERE.glob("sources/*.toml")))
+    texts = (file.read_text(encoding="utf-8") for file in _files("frameworks/*/sources.toml", "engines/sources/*.toml"))
     tables = [table for text in texts if f"[{wanted}" in text for table in tomllib.loads(text).items()]
     return {f"{system}.{key}": Source(system, **row) for system, rows in tables for key, row in rows.items()}
 

@@ -5,6 +5,7 @@ import math
 import os
 import sys
 import textwrap
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rl_sampling.errors import Unreadable
@@ -22,6 +23,13 @@ def wrap(text: str, first: str) -> list[str]:
     indent = " " * len(first)
     options: dict[str, Any] = {"break_on_hyphens": False, "break_long_words": False}
     return textwrap.wrap(printable(text), WIDTH, initial_indent=first, subsequent_indent=indent, **options)
+
+
+def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Pad the cells of each row so that the columns line up."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield printable("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def takes_colour() -> bool:

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from rl_sampling.frameworks import FRAMEWORKS
+from rl_sampling.frameworks.registry import FRAMEWORKS
 
 G, R = "policy.generation.", "actor_rollout_ref.rollout."
 PIN, VERL, TRL = ["base.yaml"], ["--target", "verl/vllm@0.9.1"], ["--target", "trl/grpo-vllm@1.21.0"]
@@ -28,8 +28,8 @@ PREFIXES = {
 def random_launch(seed):
     draw = random.Random(seed)
     framework = draw.choice(list(FRAMEWORKS))
-    release = draw.choice(draw.choice(FRAMEWORKS[framework].Release.ranges()))
-    path = draw.choice(FRAMEWORKS[framework].paths(release))
+    release = draw.choice(draw.choice(FRAMEWORKS[framework].releases.ranges()))
+    path = draw.choice(FRAMEWORKS[framework].adapter.paths(release))
     keys = draw.sample(list(VALUES), draw.randint(1, 3))
     values = [f"{draw.choice(PREFIXES[framework])}{key}={draw.choice(VALUES[key])}" for key in keys]
     if framework != "nemo-rl":

@@ -7,10 +7,10 @@ import hydra
 import pytest
 from omegaconf import OmegaConf
 
-from rl_sampling.config import hydra_defaults
-from rl_sampling.config.inheritance import Files
-from rl_sampling.config.overrides import Override
-from rl_sampling.config.tree import plain
+from rl_sampling.read import hydra_defaults
+from rl_sampling.read.document import plain
+from rl_sampling.read.inheritance import Files
+from rl_sampling.read.overrides import Override
 
 R = "actor_rollout_ref.rollout"
 HEADERS = ["", "# @package _global_\n", "\n# @package top.x\n", "# A note.\n# @package _global_\n"]

@@ -8,10 +8,10 @@ from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 
-from rl_sampling.config.document import Leaf, parse, plain
-from rl_sampling.config.interpolation import resolve
-from rl_sampling.config.overrides import Override
 from rl_sampling.errors import Unreadable
+from rl_sampling.read.document import Leaf, parse, plain
+from rl_sampling.read.interpolation import resolve
+from rl_sampling.read.overrides import Override
 
 SEEDS = range(3)
 PARSER = OverridesParser.create()

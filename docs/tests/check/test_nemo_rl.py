@@ -8,8 +8,8 @@ import pytest
 
 from conformance import recording, replay
 from rl_sampling import Rejected, Unsupported, trace
-from rl_sampling.frameworks import nemo_trainer
-from rl_sampling.frameworks.nemo_releases import Release
+from rl_sampling.frameworks.nemo_rl import trainer as nemo_trainer
+from rl_sampling.frameworks.nemo_rl.releases import Release
 
 PIN = "7ea279ab"
 G = "++policy.generation."

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from rl_sampling.config import checkouts
+from rl_sampling.frameworks import checkouts
+from rl_sampling.frameworks.registry import FRAMEWORKS
 
 TRL = "use_vllm: true\nvllm_mode: colocate\ntop_p: 0.9\ntop_k: 50\n"
 NEMO = "grpo: {}\npolicy: {generation: {backend: vllm, temperature: 0.6, top_p: 1, top_k: null}}\n"
@@ -72,13 +73,13 @@ def test_a_commit_between_releases_leaves_both(check, write, number, verdict, ra
 def test_history_tells_what_a_misleading_number_does_not(check, write, monkeypatch):
     file = nemo_tree(write, 5, "rc0")
     assert check(file).verdict == "unchecked"
-    monkeypatch.setitem(checkouts.SOURCES["nemo-rl"].branched, commit("RL"), "0.5.0")
+    monkeypatch.setitem(FRAMEWORKS["nemo-rl"].checkout.branched, commit("RL"), "0.5.0")
     assert check(file).ranges == [{"releases": "0.5.0 to 0.6.0", "verdict": "ok"}]
 
 
 def test_a_commit_may_behave_as_the_next_release_before_it_requires_that_ones_keys(check, write, monkeypatch):
     file = nemo_tree(write, 6)
-    monkeypatch.setitem(checkouts.SOURCES["nemo-rl"].branched, commit("RL"), "0.7.0")
+    monkeypatch.setitem(FRAMEWORKS["nemo-rl"].checkout.branched, commit("RL"), "0.7.0")
     assert [each["verdict"] for each in check(file).ranges] == ["ok", "mismatch"]
     assert check(file, "policy.generation.temperature=1.0").verdict == "ok"
 
@@ -88,12 +89,12 @@ def test_a_commit_may_behave_as_the_next_release_before_it_requires_that_ones_ke
     [("1.17.0.dev0", ["1.16.0", "1.17.1"]), ("1.18.0.dev0", ["1.17.1", "1.20.0"]), ("9.0.0.dev0", ["9.0.0.dev"])],
 )
 def test_a_number_that_was_never_released_lies_between_its_neighbours(number, releases):
-    assert checkouts.releases_numbered("trl", number) == releases
+    assert checkouts.releases_numbered(FRAMEWORKS["trl"].checkout, number) == releases
 
 
 def test_a_commit_after_the_newest_is_not_covered(check, write, monkeypatch):
     file = nemo_tree(write, 6)
-    monkeypatch.setitem(checkouts.SOURCES["nemo-rl"].branched, commit("RL"), "7ea279ab")
+    monkeypatch.setitem(FRAMEWORKS["nemo-rl"].checkout.branched, commit("RL"), "7ea279ab")
     commit("RL")
     assert [finding["id"] for finding in check(file).findings] == ["no-adapter"]
 

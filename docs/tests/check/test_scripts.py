@@ -327,5 +327,5 @@ def test_a_folder_with_nothing_to_check_is_an_error(check, write):
 def test_a_yaml_config_does_not_load_the_script_readers(base):
     code = f"from rl_sampling.cli import main; import sys; main(['check', {base!r}]); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert "rl_sampling.config.inputs" in loaded
-    assert not {"tree_sitter", "rl_sampling.config.scripts", "rl_sampling.config.python"} & set(loaded)
+    assert "rl_sampling.launches.inputs" in loaded
+    assert not {"tree_sitter", "rl_sampling.launches.scripts", "rl_sampling.read.python.configs"} & set(loaded)

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from rl_sampling.config import python
-from rl_sampling.config.document import Unknown
 from rl_sampling.errors import Unreadable
+from rl_sampling.frameworks.trl.launches import SIGNS
+from rl_sampling.read.document import Unknown
+from rl_sampling.read.python import file as python
 
 IMPORT = "from trl import GRPOConfig\n"
 ON_TRL = ("--target", "trl@1.21.0")
@@ -14,7 +15,7 @@ UNKNOWN, ANYTHING = "unknown", "anything"
 
 
 def value_of(write, text):
-    (config,) = python.configs_in(Path(write("train.py", IMPORT + text)))
+    (config,) = python.configs_in(Path(write("train.py", IMPORT + text)), SIGNS.library())
     leaf = (config.values | dict(config.later))["top_p"] if not config.unknown else None
     value = leaf and leaf.value
     return ANYTHING if config.unknown else UNKNOWN if isinstance(value, Unknown) else value
@@ -155,7 +156,9 @@ def test_a_parser_has_the_fields_and_the_defaults_that_the_file_gives_it(text, v
 
 
 def test_the_trainer_names_the_checkpoint(write):
-    (config,) = python.configs_in(Path(write("t.py", IMPORT + "M = 'a/b'\nGRPOTrainer(model=M, args=GRPOConfig())")))
+    (config,) = python.configs_in(
+        Path(write("t.py", IMPORT + "M = 'a/b'\nGRPOTrainer(model=M, args=GRPOConfig())")), SIGNS.library()
+    )
     assert config.values["model_name_or_path"].value == "a/b"
 
 
@@ -173,4 +176,4 @@ def test_the_trainer_names_the_checkpoint(write):
 )
 def test_refusals(text, cause, write):
     with pytest.raises(Unreadable, match=cause):
-        python.configs_in(Path(write("train.py", IMPORT + text)))
+        python.configs_in(Path(write("train.py", IMPORT + text)), SIGNS.library())

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from rl_sampling.config.shell.interpreter import commands
 from rl_sampling.errors import Unreadable
+from rl_sampling.read.shell.interpreter import commands
 
 ENVIRONMENT = {"HOME": "/home/me", "GIVEN": "a b"}
 SHOW = r"""show() { for each in "$@"; do printf '%s\0' "$each"; done; printf '\1'; }; export -f show"""

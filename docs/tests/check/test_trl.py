@@ -4,8 +4,8 @@ import pytest
 
 from conformance import recording, replay
 from rl_sampling import Distribution, Rejected, Unsupported, request, trace
-from rl_sampling.frameworks import trl
-from rl_sampling.frameworks.trl_releases import Release
+from rl_sampling.frameworks.trl import adapter as trl
+from rl_sampling.frameworks.trl.releases import Release
 
 VLLM = {"use_vllm": True}
 FILTERS = {"top_p": 0.9, "top_k": 50}

@@ -4,9 +4,10 @@ import pytest
 
 from conformance import recording, replay
 from rl_sampling import trace
-from rl_sampling.frameworks import verl, verl_trainer
-from rl_sampling.frameworks.verl_config import full_name
-from rl_sampling.frameworks.verl_releases import Release
+from rl_sampling.frameworks.verl import adapter as verl
+from rl_sampling.frameworks.verl import trainer as verl_trainer
+from rl_sampling.frameworks.verl.keys import full_name
+from rl_sampling.frameworks.verl.releases import Release
 
 CORRECTION = "algorithm.rollout_correction."
 IS, BYPASS = f"{CORRECTION}rollout_is=token", f"{CORRECTION}bypass_mode=True"

@@ -7,8 +7,8 @@ from conformance.probing import probe
 from conformance.upstream import CannotRun
 from rl_sampling.behaviours import BEHAVIOURS
 from rl_sampling.evidence import SYSTEMS, sources
-from rl_sampling.frameworks import FRAMEWORKS
-from rl_sampling.releases import label
+from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.model.releases import label
 
 DOCS = Path(__file__).resolve().parents[2]
 

@@ -8,7 +8,7 @@ import sys
 from conformance import fingerprint, newer, recording, replay, ties
 from conformance.probing import SYSTEMS, probe
 from conformance.upstream import CannotRun
-from rl_sampling.frameworks import FRAMEWORKS
+from rl_sampling.frameworks.registry import FRAMEWORKS
 
 
 def record(system: str, version: str, *, replays: bool) -> str:

@@ -6,10 +6,10 @@ import pytest
 
 from conformance import environment, fingerprint, recording, replay, ties
 from conformance.probing import SYSTEMS
-from rl_sampling import filters
 from rl_sampling.engines import sglang, vllm
 from rl_sampling.evidence import sources
-from rl_sampling.frameworks import FRAMEWORKS
+from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.model import filters
 
 ROWS = defaultdict(list)
 for system in SYSTEMS:
@@ -59,7 +59,7 @@ def test_the_fingerprints_are_of_todays_list_and_releases(system):
 @pytest.mark.parametrize("system", FRAMEWORKS)
 def test_the_fingerprints_see_what_parts_the_ranges(system):
     """The engines that a release allows are not in its code, so they may differ where the code does not."""
-    table, first = FRAMEWORKS[system].Release, {}
+    table, first = FRAMEWORKS[system].releases, {}
     for version, digest in ties.saved(system)["releases"].items():
         own, other = table(version), table(first.setdefault(digest, version))
         differing = {name for name in table.features() if getattr(own, name) != getattr(other, name)}

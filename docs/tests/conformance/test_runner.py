@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from conformance import environment, fingerprint, installing, newer, recording, replay, run, ties, upstream
-from rl_sampling import releases
 from rl_sampling.evidence import Source
-from rl_sampling.frameworks import FRAMEWORKS
+from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.model import releases
 
 ENVIRONMENT = """
 install = ["Torch_Data==2", "requests"]
@@ -45,7 +45,7 @@ def world(tmp_path, monkeypatch):
     (tmp_path / "environments").mkdir()
     for system in ("trl", "vllm"):
         (tmp_path / "environments" / f"{system}.toml").write_text(ENVIRONMENT)
-    monkeypatch.setitem(FRAMEWORKS, "trl", SimpleNamespace(Release=Release))
+    monkeypatch.setitem(FRAMEWORKS, "trl", SimpleNamespace(releases=Release))
     monkeypatch.setattr(environment, "HERE", tmp_path)
     monkeypatch.setattr(recording, "RECORDINGS", tmp_path / "recordings")
     monkeypatch.setattr(run, "probe", probe)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from conformance import environment, recording
 from rl_sampling.evidence import SYSTEMS, sources
-from rl_sampling.frameworks import FRAMEWORKS
+from rl_sampling.frameworks.registry import FRAMEWORKS
 
 
 class Standing(NamedTuple):
@@ -22,7 +22,7 @@ def ranges(system: str) -> list[list[str]]:
     """Return a framework's releases in ranges of equal features. Each version of an engine stands alone."""
     if system not in FRAMEWORKS:
         return [[version] for version in SYSTEMS[system].versions]
-    return [[release.version for release in releases] for releases in FRAMEWORKS[system].Release.ranges()]
+    return [[release.version for release in releases] for releases in FRAMEWORKS[system].releases.ranges()]
 
 
 def versions(system: str) -> list[str]:

@@ -7,7 +7,7 @@ from samples import nemo_rl, plain, seeded
 from rl_sampling import Distribution, trace
 from rl_sampling.diagnose import selection
 from rl_sampling.diagnose.estimates import mean
-from rl_sampling.filters import MinP, Penalty, PresencePenalty, Temperature, TopK, TopP
+from rl_sampling.model.filters import MinP, Penalty, PresencePenalty, Temperature, TopK, TopP
 
 REAL = {
     "none": ["numerics"],

@@ -8,15 +8,15 @@ from typing import NamedTuple
 from rl_sampling.check.findings import Verdict, verdict_of
 from rl_sampling.check.judgement import Case, Judgement, as_overrides, judge
 from rl_sampling.check.result import Described, RangeVerdict, Result, result_of
-from rl_sampling.config.checkpoint import Checkpoint
-from rl_sampling.config.inputs import READERS
-from rl_sampling.config.launch import Launch
-from rl_sampling.config.release_in_use import Found, Machine
-from rl_sampling.config.strays import sampling_values
 from rl_sampling.errors import Unsupported
 from rl_sampling.evidence import SYSTEMS
-from rl_sampling.frameworks import FRAMEWORKS, Target
-from rl_sampling.releases import Release, label
+from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.frameworks.target import Target
+from rl_sampling.launches.release_in_use import Found, Machine
+from rl_sampling.model.releases import Release, label
+from rl_sampling.read.checkpoint import Checkpoint
+from rl_sampling.read.launch import Launch
+from rl_sampling.read.strays import sampling_values
 
 FITTING = "the newest that the config fits"
 
@@ -47,11 +47,7 @@ class Checker:
         first = self._on_path(launch, target)
         if not self.all_paths or first[0].target is None:
             return first
-        results = [
-            each
-            for path in FRAMEWORKS[launch.framework].PATHS
-            for each in self._on_path(launch, target._replace(path=path))
-        ]
+        results = [each for path in target.adapter.PATHS for each in self._on_path(launch, target._replace(path=path))]
         return [result for result in results if result.target and _has_path(result.target)] or first
 
     def _on_path(self, launch: Launch, target: Target) -> list[Result]:
@@ -65,15 +61,17 @@ class Checker:
         return results
 
     def _on_releases(self, case: Case, found: Found) -> list[Result]:
-        launch, table = case.launch, FRAMEWORKS[case.launch.framework].Release
+        launch, table = case.launch, FRAMEWORKS[case.launch.framework].releases
         try:
             versions = found.versions or (table.VERSIONS if self.all_releases else _may_fit(case, table))
             ranges = list(_ranges(case, versions))
         except Unsupported as error:  # a release outside the table
             newest = judge(case.on(table.VERSIONS[-1]))
-            return [self._uncovered(newest, found, error) if newest.settings.leaves else self._without_settings(launch)]
+            return [
+                self._uncovered(newest, found, error) if newest.settings.samples else self._without_settings(launch)
+            ]
         newest = ranges[-1].judgement
-        if not newest.settings.leaves and not newest.findings:
+        if not newest.settings.samples and not newest.findings:
             return [self._without_settings(launch)]
         if self.all_releases:
             return [self._result([each], "--all-releases") for each in self._joined(ranges, by_finding=True)]
@@ -92,10 +90,8 @@ class Checker:
             return result
         if "unknown-release" in self.ignore:
             return replace(result, notes=[*result.notes, "Left out by --ignore: unknown-release."])
-        name, listed = (
-            SYSTEMS[newest.target.framework].name,
-            "; ".join(f"{releases}: {verdict}" for releases, verdict in verdicts),
-        )
+        name = SYSTEMS[newest.target.framework].name
+        listed = "; ".join(f"{releases}: {verdict}" for releases, verdict in verdicts)
         message = f"The verdict depends on the release of {name}, which is not known. {listed}."
         fix = f"name yours, as in --target {newest.target._replace(path='')}; or see each with --all-releases"
         finding = Described("unknown-release", "unchecked", result.file, result.line, "--target", message, fix)
@@ -121,9 +117,10 @@ class Checker:
         return self._unchecked(Result(launch.file, "ok", target, launch.line, found.origin), finding)
 
     def _without_settings(self, launch: Launch) -> Result:
-        """A file in which no reader found its keys is skipped only if it holds no sampling value at all."""
+        """Skip a file in which no reader found its keys, unless it holds a sampling value."""
         for name, leaf in sampling_values(launch.base):
-            message = "This looks like a sampling value, in a layout that is not one of NeMo-RL's, TRL's or verl's."
+            *others, last = (f"{SYSTEMS[each].name}'s" for each in FRAMEWORKS)
+            message = f"This looks like a sampling value, in a layout that is not one of {', '.join(others)} or {last}."
             fix = "check the config that the framework itself receives, or pass --ignore unknown-layout"
             finding = Described("unknown-layout", "unchecked", leaf.file, leaf.line, name, message, fix)
             return self._unchecked(Result(launch.file, "skipped"), finding)
@@ -136,17 +133,17 @@ class Checker:
 
 
 def _ranges(case: Case, versions: Sequence[str]) -> Iterator[_Range]:
-    """Releases with equal features have equal verdicts, so one of each range is judged."""
+    """Judge one release of each range, since releases with equal features have equal verdicts."""
     if len(versions) == 1:
         yield _Range([*versions], judge(case.on(versions[0])))
         return
-    for releases in FRAMEWORKS[case.target.framework].Release.ranges():
+    for releases in FRAMEWORKS[case.target.framework].releases.ranges():
         if own := [release.version for release in releases if release.version in versions]:
             yield _Range(own, judge(case.on(own[-1])))
 
 
 def _as_if_complete(judgement: Judgement) -> Judgement:
-    """A commit between two releases may behave as one of them does, and not yet require that one's keys."""
+    """Judge again with the required keys added. A commit before a release may behave as it does, and not need them."""
     settings = judgement.settings
     edit = {settings.name(each.key): settings.keys[each.key].off for each in settings.missing}
     return judge(judgement.case.followed_by(as_overrides(edit, settings))) if edit else judgement
@@ -154,19 +151,19 @@ def _as_if_complete(judgement: Judgement) -> Judgement:
 
 def _may_fit(case: Case, table: type[Release]) -> list[str]:
     """The newest release, and those that the config's keys do not rule out. The rest need not be judged."""
-    settings, reader = judge(case.on(table.VERSIONS[-1])).settings, READERS[case.target.framework]
+    settings, reader = judge(case.on(table.VERSIONS[-1])).settings, FRAMEWORKS[case.target.framework].reader
     fitting = (releases for releases in table.ranges() if reader.fits(settings, releases[-1]))
     return [*dict.fromkeys([*(release.version for releases in fitting for release in releases), table.VERSIONS[-1]])]
 
 
 def _fits(judgement: Judgement) -> bool:
     target = judgement.target
-    return _has_path(target) and READERS[target.framework].fits(judgement.settings, target.release)
+    return _has_path(target) and FRAMEWORKS[target.framework].reader.fits(judgement.settings, target.release)
 
 
 def _has_path(target: Target) -> bool:
     """Whether the release has the backend. One outside the table is not known to lack it."""
     try:
-        return target.path in FRAMEWORKS[target.framework].paths(target.release)
+        return target.path in target.adapter.paths(target.release)
     except Unsupported:
         return True

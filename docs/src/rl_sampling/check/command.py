@@ -11,10 +11,12 @@ from rl_sampling.check.checker import Checker
 from rl_sampling.check.findings import PASSING, VERDICTS
 from rl_sampling.check.report import Report
 from rl_sampling.check.result import Result
-from rl_sampling.config import checkpoint, command_line, folders, inputs
-from rl_sampling.config.inheritance import Files
 from rl_sampling.errors import Unreadable
-from rl_sampling.frameworks import Target
+from rl_sampling.frameworks.target import Target
+from rl_sampling.launches import command_line, configs, folders, inputs
+from rl_sampling.launches.given import Given
+from rl_sampling.read import checkpoint
+from rl_sampling.read.inheritance import Files
 from rl_sampling.terminal import as_json, complain, emit, takes_colour
 
 ABOUT = "Follow a config's sampling values to the engine and the trainer, before a launch."
@@ -47,7 +49,7 @@ def main(arguments: Sequence[str]) -> int:
     options, paths, given = command_line.parse(parser(), arguments)
     checker = _checker(options)
     given = given._replace(framework=checker.target.framework if checker.target else "")
-    sources = _sources(paths) if paths else [(inputs.hydra_config(options.config_name, options.config_path), True)]
+    sources = _sources(paths) if paths else [(configs.hydra_config(options.config_name, options.config_path), True)]
     checked, errors = _checked(checker, sources, given)
     results = [result for launch in checked for result in launch.results]
 
@@ -73,13 +75,13 @@ class _Checked(NamedTuple):
 
 
 def _checked(
-    checker: Checker, sources: Iterable[tuple[Path | None, bool]], given: inputs.Given
+    checker: Checker, sources: Iterable[tuple[Path | None, bool]], given: Given
 ) -> tuple[list[_Checked], list[str]]:
     """Each launch, and the error of each file that cannot be read."""
     files, checked, errors = Files(), [], []
     for path, named in sources:
         try:
-            launches = inputs.launches(files, path, given, named)
+            launches = inputs.launches(files, path, given, named=named)
             checked += [_Checked(checker.results(launch), named) for launch in launches]
         except Unreadable as error:
             errors.append(str(error) if not path or str(error).startswith(str(path)) else f"{path}: {error}")

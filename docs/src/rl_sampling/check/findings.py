@@ -4,16 +4,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from rl_sampling.config.document import Leaf
-from rl_sampling.config.overrides import Override
-from rl_sampling.config.settings import Refusal, Settings
-from rl_sampling.config.strays import Stray
-from rl_sampling.distribution import Distribution, asked
 from rl_sampling.errors import Rejected, Unsupported
 from rl_sampling.evidence import SYSTEMS
-from rl_sampling.parameters import PARAMETERS, parameter_of
-from rl_sampling.stages import Cause, Trace
-from rl_sampling.values import spell
+from rl_sampling.frameworks.settings import Refusal, Settings
+from rl_sampling.model.distribution import Distribution, asked
+from rl_sampling.model.parameters import PARAMETERS, parameter_of
+from rl_sampling.model.trace import Trace
+from rl_sampling.model.values import spell
+from rl_sampling.read.document import Leaf
+from rl_sampling.read.launch import Launch
+from rl_sampling.read.overrides import Override
+from rl_sampling.read.strays import Stray
+from rl_sampling.stages import Cause
 
 Verdict = Literal["skipped", "unchecked", "fails", "mismatch", "ignored", "ok"]
 #: What each means. The first that holds is given.
@@ -54,7 +56,7 @@ def of_error(error: Rejected | Unsupported) -> Finding:
     return Finding("fails", error.behaviour, error.key, f"{SYSTEMS[error.system].name}: {error}", error.system)
 
 
-def of_launcher(framework: str, settings: Settings) -> Iterator[Finding]:
+def of_launcher(framework: str, settings: Settings[Any]) -> Iterator[Finding]:
     """What stops the launch before any value is used."""
     for refusal in settings.refused:
         if refusal.about_sampling:
@@ -65,27 +67,28 @@ def of_launcher(framework: str, settings: Settings) -> Iterator[Finding]:
         yield Finding("fails", behaviour, key, f"{SYSTEMS[framework].name} requires {lacking}: {message}")
 
 
-def of_cut_off(overrides: Iterable[Override], settings: Settings) -> Iterator[Finding]:
-    """A setting that the launch never gets does no harm if the launch has that value anyway."""
+def of_cut_off(overrides: Iterable[Override], settings: Settings[Any]) -> Iterator[Finding]:
+    """Find fault with each setting that the launch never gets, unless it has that value anyway."""
     for override in overrides:
         if override.name not in settings.by_name or override.value != settings.by_name[override.name]:
             message = "The launch never gets this: a comment, a blank line or a missing backslash ends it earlier."
             yield Finding("ignored", "cut-off", override.name, message, "", Leaf(None, override.file, override.line))
 
 
-def of_stray(framework: str, stray: Stray, error: str | None, settings: Settings) -> Iterator[Finding]:
-    """A stray key that is accepted does no harm if the key that was meant has its value, as an anchor's does."""
+def of_stray(stray: Stray, error: str | None, settings: Settings[Any], launch: Launch) -> Iterator[Finding]:
+    """Find fault with a stray key, unless it is accepted and the key that was meant has its value."""
+    framework = launch.framework
     guess = f"You probably meant {stray.meant}." if stray.meant else "It has no key for this setting."
     if stray.dotted:
         guess = f"A dot in a YAML key does not nest it, so write each part on a line of its own. {guess}"
     if error:
         yield Finding("fails", "stray-key", stray.name, f"{SYSTEMS[framework].name}: {error} ({guess})", "", stray)
-    elif not stray.is_echoed(settings.tree, settings.by_name.get(stray.meant)):
+    elif not stray.is_echoed(settings.tree, launch.environment, settings.by_name.get(stray.meant)):
         message = f"{SYSTEMS[framework].name} accepts this key and never reads it. {guess}"
         yield Finding("ignored", "stray-key", stray.name, message, "", stray)
 
 
-def of_traces(settings: Settings, training: Trace, validation: Trace) -> list[Finding]:
+def of_traces(settings: Settings[Any], training: Trace, validation: Trace) -> list[Finding]:
     mismatches = _first_of_each(_mismatches(training))
     ignored = _first_of_each_value(
         settings, [*_ignored(settings, training, "training"), *_ignored(settings, validation, "validation")]
@@ -107,7 +110,7 @@ def _mismatches(t: Trace) -> Iterator[Finding]:
         yield _finding("mismatch", cause, cause.what)
 
 
-def _ignored(settings: Settings, t: Trace, phase: str) -> Iterator[Finding]:
+def _ignored(settings: Settings[Any], t: Trace, phase: str) -> Iterator[Finding]:
     """The written values that the sampler does not follow."""
     written = {
         key: leaf.value
@@ -150,8 +153,8 @@ def _first_of_each(findings: Iterable[Finding]) -> list[Finding]:
     return list(first.values())
 
 
-def _first_of_each_value(settings: Settings, findings: Iterable[Finding]) -> list[Finding]:
-    """A validation key often just repeats a training key."""
+def _first_of_each_value(settings: Settings[Any], findings: Iterable[Finding]) -> list[Finding]:
+    """Keep one finding for each value, since a validation key often just repeats a training key."""
     first: dict[tuple[str, str], Finding] = {}
     for finding in findings:
         first.setdefault((parameter_of(finding.key), repr(settings.values[finding.key])), finding)

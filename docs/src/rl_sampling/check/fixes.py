@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any
 
-from rl_sampling.behaviours import BEHAVIOURS
-from rl_sampling.behaviours.model import REMOVE, VALUE, Remedy
+from rl_sampling.behaviours import remedies
 from rl_sampling.check.findings import Finding, verdict_of
 from rl_sampling.check.judgement import Edit, Judgement, as_overrides, judge
-from rl_sampling.config.overrides import Override
-from rl_sampling.config.settings import Refusal, Settings
-from rl_sampling.config.strays import Stray
-from rl_sampling.distribution import asked
 from rl_sampling.engines.vllm import LOGPROBS_MODES
 from rl_sampling.errors import Unreadable
-from rl_sampling.parameters import PARAMETERS, parameter_of
+from rl_sampling.frameworks.settings import Refusal, Settings
+from rl_sampling.model.behaviour import REMOVE, VALUE, Remedy
+from rl_sampling.model.distribution import asked
+from rl_sampling.model.parameters import PARAMETERS, parameter_of
+from rl_sampling.read.overrides import Override
+from rl_sampling.read.strays import Stray
 
 #: The most changes that are judged for one finding, so that a config with many faults cannot stall the search.
 MAX_TRIALS = 200
@@ -24,7 +24,7 @@ MAX_TRIALS = 200
 MAX_FINDINGS = 50
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Fix:
     #: Whether the run then samples as was asked. If not, the fix changes the experiment.
     keeps: bool
@@ -45,11 +45,10 @@ class Fix:
 
 def fixes(judgement: Judgement, finding: Finding) -> list[Fix]:
     """The fixes to offer. Those that keep the sampling that was asked for come first."""
-    remedies = BEHAVIOURS[finding.id].remedies
     parameter = parameter_of(finding.key)
     advice = [
-        Fix(keeps, advice=_filled(change, finding.key, parameter))
-        for change, keeps in remedies
+        Fix(keeps=keeps, advice=_filled(change, finding.key, parameter))
+        for change, keeps in remedies(finding.id, judgement.target.framework)
         if isinstance(change, str)
     ]
     if finding.verdict == "unchecked" or len(judgement.findings) > MAX_FINDINGS:
@@ -71,13 +70,13 @@ class _Search:
         self.trials = 0
 
     def best_edit(self) -> Fix | None:
-        candidates = list(_candidates(self.start.settings, self.finding))
+        candidates = list(_candidates(self.start, self.finding))
         cleared = {_identity(self.finding)}
         for candidate in candidates:
-            if fix := self._settled(candidate, False, cleared):
+            if fix := self._settled(candidate, cleared, may_change=False):
                 return fix
         # A chain that ends by giving the sampling up may have no need of its first steps, so the shortest is taken.
-        changing = filter(None, (self._settled(candidate, True, cleared) for candidate in candidates))
+        changing = filter(None, (self._settled(candidate, cleared, may_change=True) for candidate in candidates))
         return min(changing, key=lambda fix: (verdict_of(fix.reveals) == "unchecked", len(fix.edit)), default=None)
 
     def first_release(self) -> Fix | None:
@@ -92,11 +91,11 @@ class _Search:
             # A release with the very findings of one that could not be made to do is passed over, to save time.
             if after and (outcome := [*map(_identity, after.findings)]) not in tried:
                 tried.append(outcome)
-                if fix := self._settled(move, False, {_identity(self.finding)}):
+                if fix := self._settled(move, {_identity(self.finding)}, may_change=False):
                     return fix
         return None
 
-    def _settled(self, fix: Fix, may_change: bool, cleared: set[tuple[str, ...]]) -> Fix | None:
+    def _settled(self, fix: Fix, cleared: set[tuple[str, ...]], *, may_change: bool) -> Fix | None:
         """The fix, with whatever more it takes to bring no finding of its own. None if there is no such fix."""
         after = self._judged(fix) if fix.keeps or may_change else None
         if after is None:
@@ -109,13 +108,13 @@ class _Search:
             return replace(fix, reveals=tuple(new))
         if brought.verdict == "unchecked":  # as a last resort, where every way out leaves an open question
             return replace(fix, reveals=tuple(new)) if may_change and not fix.keeps else None
-        for step in _candidates(after.settings, brought):
-            if settled := self._settled(fix.then(step), may_change, cleared | {_identity(brought)}):
+        for step in _candidates(after, brought):
+            if settled := self._settled(fix.then(step), cleared | {_identity(brought)}, may_change=may_change):
                 return settled
         # The right spelling is a typo's fix, even where the value then makes a mismatch.
         return replace(fix, reveals=tuple(new)) if _is_typo(self.finding) and brought.verdict == "mismatch" else None
 
-    def _is_brought(self, new: Finding, fix: Fix, settings: Settings) -> bool:
+    def _is_brought(self, new: Finding, fix: Fix, settings: Settings[Any]) -> bool:
         """Whether the fix has to clear a new finding. One about another key, which a failure hid, can wait."""
         was_hidden = self.finding.verdict == "fails" and new.verdict != "fails" and not fix.version
         is_set = fix.edit.get(settings.name(new.key), REMOVE) is not REMOVE
@@ -126,7 +125,7 @@ class _Search:
         if self.trials > MAX_TRIALS:
             return None
         case = self.start.case.followed_by(as_overrides(fix.edit, self.start.settings), fix.dropped)
-        if self.start.settings.name("backend") in fix.edit:  # another backend is another path
+        if any(key.selects_path and key.name in fix.edit for key in self.start.settings.keys.values()):
             case = replace(case, target=case.target._replace(path=""))
         with suppress(Unreadable):
             return judge(case.on(fix.version) if fix.version else case)
@@ -145,23 +144,23 @@ def _is_typo(finding: Finding) -> bool:
     return isinstance(subject, Stray)
 
 
-def _candidates(settings: Settings, finding: Finding) -> Iterator[Fix]:
+def _candidates(judgement: Judgement, finding: Finding) -> Iterator[Fix]:
     """Changes to try, the likeliest first."""
-    subject = finding.subject
+    settings, subject = judgement.settings, finding.subject
     if isinstance(subject, Refusal):
         if subject.instead and subject.instead.prefix != "~":
-            yield Fix(True, {subject.instead.name: subject.instead.text}, (subject.override,))
+            yield Fix(keeps=True, edit={subject.instead.name: subject.instead.text}, dropped=(subject.override,))
         elif subject.instead:
-            yield Fix(True, {subject.instead.name: REMOVE}, (subject.override,))
-        yield Fix(subject.instead is None, dropped=(subject.override,))
+            yield Fix(keeps=True, edit={subject.instead.name: REMOVE}, dropped=(subject.override,))
+        yield Fix(keeps=subject.instead is None, dropped=(subject.override,))
     elif isinstance(subject, Stray):
         if subject.meant:
-            yield Fix(True, {subject.name: REMOVE, subject.meant: subject.leaf.value})
-        yield Fix(False, {subject.name: REMOVE})
+            yield Fix(keeps=True, edit={subject.name: REMOVE, subject.meant: subject.leaf.value})
+        yield Fix(keeps=False, edit={subject.name: REMOVE})
     else:
         yield from _retyped(settings, finding)
         yield from _respelt(settings, finding)
-        for remedy in BEHAVIOURS[finding.id].remedies:
+        for remedy in remedies(finding.id, judgement.target.framework):
             yield from _of_remedy(remedy, settings, finding.key)
         # A guard may name one key and be met by another.
         others = [key for key in settings.leaves if finding.verdict == "fails" and _asks(settings, key)]
@@ -169,33 +168,35 @@ def _candidates(settings: Settings, finding: Finding) -> Iterator[Fix]:
             yield from _turned_off(settings, key, at_fault=key == finding.key)
 
 
-def _asks(settings: Settings, key: str) -> bool:
+def _asks(settings: Settings[Any], key: str) -> bool:
     return key in settings.keys and bool(settings.keys[key].asks)
 
 
-def _retyped(settings: Settings, finding: Finding) -> Iterator[Fix]:
+def _retyped(settings: Settings[Any], finding: Finding) -> Iterator[Fix]:
     """The same number in the type that engines take: 20 for 20.0, and 0.01 for the text "1e-2"."""
     value, parameter = settings.values.get(finding.key), PARAMETERS.get(parameter_of(finding.key))
     if finding.verdict != "fails" or parameter is None or parameter.kind not in (int, float):
         return
     if type(value) in {str, int, float} - {parameter.kind}:
         number = float(str(value))
-        yield Fix(parameter.kind(number) == number, {settings.name(finding.key): parameter.kind(number)})
+        yield Fix(keeps=parameter.kind(number) == number, edit={settings.name(finding.key): parameter.kind(number)})
 
 
-def _respelt(settings: Settings, finding: Finding) -> Iterator[Fix]:
+def _respelt(settings: Settings[Any], finding: Finding) -> Iterator[Fix]:
     """The key under its name in another release, or the choice that a text is closest to."""
     key, value = settings.keys.get(finding.key), settings.values.get(finding.key)
     if key is None:
         return
     for name in key.renamed:
-        yield Fix(True, {key.name: REMOVE, name: value})
+        yield Fix(keeps=True, edit={key.name: REMOVE, name: value})
     choices = LOGPROBS_MODES if parameter_of(finding.key) == "logprobs_mode" else map(str, key.choices)
     if finding.verdict == "fails" and isinstance(value, str):
-        yield from (Fix(True, {key.name: choice}) for choice in get_close_matches(value.lower(), choices, 1, 0.75))
+        yield from (
+            Fix(keeps=True, edit={key.name: choice}) for choice in get_close_matches(value.lower(), choices, 1, 0.75)
+        )
 
 
-def _of_remedy(remedy: Remedy, settings: Settings, key: str) -> Iterator[Fix]:
+def _of_remedy(remedy: Remedy, settings: Settings[Any], key: str) -> Iterator[Fix]:
     """The remedy as an edit, unless it is advice or needs a key that this framework lacks."""
     if isinstance(remedy.change, str):
         return
@@ -206,17 +207,17 @@ def _of_remedy(remedy: Remedy, settings: Settings, key: str) -> Iterator[Fix]:
             name: settings.values[key] if value is VALUE else _filled(value, key, parameter)
             for name, value in edit.items()
         }
-        yield Fix(remedy.keeps, {settings.name(name): value for name, value in values.items()})
+        yield Fix(keeps=remedy.keeps, edit={settings.name(name): value for name, value in values.items()})
 
 
 def _filled(text: Any, key: str, parameter: str) -> Any:
     return text.replace("{key}", key).replace("{parameter}", parameter) if isinstance(text, str) else text
 
 
-def _turned_off(settings: Settings, key: str, at_fault: bool) -> Iterator[Fix]:
-    """Turning a key off keeps the sampling if the key asked for nothing, as `top_k: -1` does."""
+def _turned_off(settings: Settings[Any], key: str, *, at_fault: bool) -> Iterator[Fix]:
+    """Turn a key off. That keeps the sampling if the key asked for nothing, as `top_k: -1` does."""
     off = settings.keys[key].off if key in settings.keys else REMOVE
     value, name = settings.values.get(key), parameter_of(key)
     asks_nothing = value is None or (name in PARAMETERS and not asked(name, value).effective)
     if at_fault or not asks_nothing:
-        yield Fix(asks_nothing, {settings.name(key): off})
+        yield Fix(keeps=asks_nothing, edit={settings.name(key): off})

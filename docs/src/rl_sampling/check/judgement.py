@@ -6,21 +6,20 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from rl_sampling.behaviours.model import REMOVE
 from rl_sampling.check import findings
 from rl_sampling.check.findings import Finding, verdict_of
-from rl_sampling.config import checkpoint
-from rl_sampling.config.checkpoint import Checkpoint
-from rl_sampling.config.document import Unknown
-from rl_sampling.config.inputs import READERS
-from rl_sampling.config.launch import Launch
-from rl_sampling.config.overrides import Override
-from rl_sampling.config.settings import Settings
-from rl_sampling.config.tree import find
 from rl_sampling.errors import Rejected, Unsupported
-from rl_sampling.frameworks import FRAMEWORKS, Target, trace
-from rl_sampling.stages import Trace
-from rl_sampling.values import spell
+from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.frameworks.settings import Settings
+from rl_sampling.frameworks.target import Target
+from rl_sampling.model.behaviour import REMOVE
+from rl_sampling.model.trace import Trace
+from rl_sampling.model.values import spell
+from rl_sampling.read import checkpoint
+from rl_sampling.read.checkpoint import Checkpoint
+from rl_sampling.read.launch import Launch
+from rl_sampling.read.overrides import Override
+from rl_sampling.read.tree import find
 
 #: The most combinations of unknown values that are tried, to see whether they matter.
 MAX_TRIALS = 512
@@ -56,7 +55,7 @@ class Case:
 @dataclass(frozen=True)
 class Judgement:
     case: Case
-    settings: Settings
+    settings: Settings[Any]
     #: With the path that the launch takes.
     target: Target
     findings: list[Finding]
@@ -75,8 +74,7 @@ def judge(case: Case) -> Judgement:
 
 def _judge(case: Case) -> Judgement:
     settings = _read(case)
-    unknown = [key for key, value in settings.values.items() if isinstance(value, Unknown)]
-    judgement = _try_choices(case, settings, unknown) if unknown else _judge_known(case, settings)
+    judgement = _try_choices(case, settings) if settings.unknown else _judge_known(case, settings)
     arguments = [
         Finding("unchecked", "unknown-value", "", f"{ANYTHING} It is {leaf.value.reason}.", "", leaf)
         for leaf in case.launch.unknown
@@ -84,7 +82,7 @@ def _judge(case: Case) -> Judgement:
     return replace(judgement, findings=[*arguments, *judgement.findings]) if arguments else judgement
 
 
-def as_overrides(edit: Edit, settings: Settings) -> list[Override]:
+def as_overrides(edit: Edit, settings: Settings[Any]) -> list[Override]:
     """An edit as arguments for the command, given the config that they apply to."""
     overrides = []
     for name, value in edit.items():
@@ -96,25 +94,24 @@ def as_overrides(edit: Edit, settings: Settings) -> list[Override]:
     return overrides
 
 
-def _read(case: Case) -> Settings:
-    settings: Settings = READERS[case.target.framework].read(case.launch, case.target.release, case.target.path)
-    return settings
+def _read(case: Case) -> Settings[Any]:
+    return FRAMEWORKS[case.target.framework].reader.read(case.launch, case.target.release, case.target.path)
 
 
-def _completed(case: Case, settings: Settings) -> Target:
-    known = {key: value for key, value in settings.values.items() if not isinstance(value, Unknown)}
-    return case.target._replace(path=case.target.path or settings.path).completed(known)
+def _completed(case: Case, settings: Settings[Any]) -> Target:
+    known = {key: value for key, value in settings.values.items() if key not in settings.unknown}
+    return case.target._replace(path=case.target.path or settings.path).completed(known, settings.facts)
 
 
-def _judge_known(case: Case, settings: Settings) -> Judgement:
+def _judge_known(case: Case, settings: Settings[Any]) -> Judgement:
     target, framework = _completed(case, settings), case.target.framework
     found = list(findings.of_launcher(framework, settings))
-    if not settings.leaves:
+    if not settings.samples:
         return Judgement(case, settings, target, found)
     found += findings.of_cut_off(case.launch.cut_off, settings)
     for stray in settings.strays:
-        error = FRAMEWORKS[framework].stray(target.release, stray.keys, settings.values)
-        found += findings.of_stray(framework, stray, error, settings)
+        error = target.adapter.stray(target.release, stray.keys, settings.values, settings.facts)
+        found += findings.of_stray(stray, error, settings, case.launch)
     training = validation = None
     model = case.checkpoint
     try:
@@ -128,8 +125,8 @@ def _judge_known(case: Case, settings: Settings) -> Judgement:
     return Judgement(case, settings, target, found, training, validation, model)
 
 
-def _trace_training(case: Case, target: Target, settings: Settings) -> tuple[Trace, Checkpoint | None]:
-    """The checkpoint on this disk is opened only for a path that takes values from it."""
+def _trace_training(case: Case, target: Target, settings: Settings[Any]) -> tuple[Trace, Checkpoint | None]:
+    """Trace the training phase. The checkpoint on this disk is opened only for a path that takes values from it."""
     training = _trace(case, target, settings, case.checkpoint)
     is_wanted = case.checkpoint is None and training.inherits
     if is_wanted and (model := checkpoint.on_disk(settings.model, settings.revision, case.launch.folder)):
@@ -137,21 +134,25 @@ def _trace_training(case: Case, target: Target, settings: Settings) -> tuple[Tra
     return training, case.checkpoint
 
 
-def _trace(case: Case, target: Target, settings: Settings, model: Checkpoint | None, validation: bool = False) -> Trace:
-    """Most configs of a folder share their sampling values. The key is text, since 1, 1.0 and True differ here."""
+def _trace(
+    case: Case, target: Target, settings: Settings[Any], model: Checkpoint | None, validation: bool = False
+) -> Trace:
+    """Trace one phase, or reuse a trace, since most configs of a folder share their sampling values."""
     checkpoint, engines = model.values if model else None, case.engine_versions
-    key = repr((target, settings.values, checkpoint, validation, engines))
+    # As text, since 1, 1.0 and True differ here.
+    key = repr((target, settings.values, settings.facts, checkpoint, validation, engines))
     if key not in _traces:
         if len(_traces) >= MAX_KEPT:
             _traces.clear()
-        _traces[key] = trace(
-            str(target), settings.values, generation_config=checkpoint, validation=validation, engine_versions=engines
+        _traces[key] = target.trace(
+            settings.values, settings.facts, checkpoint=checkpoint, validation=validation, engines=engines
         )
     return _traces[key]
 
 
-def _try_choices(case: Case, settings: Settings, unknown: list[str]) -> Judgement:
+def _try_choices(case: Case, settings: Settings[Any]) -> Judgement:
     """Judge every value that the unknown keys could have. If the verdict is always the same, it stands."""
+    unknown = list(settings.unknown)
     choices = [settings.keys[key].choices if key in settings.keys else () for key in unknown]
     deciding = [key for key, own in zip(unknown, choices, strict=True) if not own]
     if not deciding and prod(map(len, choices)) <= MAX_TRIALS:
@@ -168,7 +169,7 @@ def _try_choices(case: Case, settings: Settings, unknown: list[str]) -> Judgemen
             "unchecked",
             "unknown-value",
             key,
-            f"The verdict depends on this value, which is {settings.values[key].reason}.",
+            f"The verdict depends on this value, which is {settings.unknown[key].reason}.",
         )
         for key in deciding or unknown
     ]

@@ -8,10 +8,10 @@ from rl_sampling.addresses import link
 from rl_sampling.check.findings import VERDICTS, Verdict
 from rl_sampling.check.result import Result
 from rl_sampling.check.wording import OR
-from rl_sampling.distribution import Distribution, DividedLogprobs, KeptSet
-from rl_sampling.parameters import PARAMETERS, parameter_of
-from rl_sampling.terminal import printable, wrap
-from rl_sampling.values import spell
+from rl_sampling.model.distribution import Distribution, DividedLogprobs, KeptSet
+from rl_sampling.model.parameters import PARAMETERS, parameter_of
+from rl_sampling.model.values import spell
+from rl_sampling.terminal import printable, table, wrap
 
 _COLOURS = {"ok": 32, "skipped": 2, "unchecked": 33, "ignored": 33, "mismatch": 31, "fails": 31}
 #: The most characters of a value that a table shows.
@@ -127,9 +127,7 @@ def _table(
         if name in values or name in sent or any(stage and name in stage.by_parameter() for stage in stages.values()):
             cells = [_cell(stage, name) for stage in stages.values()]
             rows.append([name, ", ".join(values.get(name, "-")), _short(sent[name]) if name in sent else "-", *cells])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield printable("  ".join(map(str.ljust, row, widths)).rstrip())
+    yield from table(rows)
     yield ""
 
 

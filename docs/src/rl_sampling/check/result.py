@@ -10,17 +10,15 @@ from rl_sampling.check import wording
 from rl_sampling.check.findings import Finding, Verdict, verdict_of
 from rl_sampling.check.fixes import fixes
 from rl_sampling.check.judgement import Judgement, as_overrides
-from rl_sampling.config.document import Leaf, Unknown
-from rl_sampling.config.settings import Refusal
-from rl_sampling.config.strays import Stray
-from rl_sampling.distribution import Distribution
 from rl_sampling.errors import Rejected, Unsupported
-from rl_sampling.frameworks import Target, request
-from rl_sampling.parameters import PARAMETERS, parameter_of
-from rl_sampling.stages import Cause, Trace
-
-#: How the keys of other models than the policy start.
-TEACHERS = ("teacher.", "distillation.")
+from rl_sampling.frameworks.settings import Refusal
+from rl_sampling.frameworks.target import Target
+from rl_sampling.model.distribution import Distribution
+from rl_sampling.model.parameters import PARAMETERS, parameter_of
+from rl_sampling.model.trace import Trace
+from rl_sampling.read.document import Leaf, Unknown
+from rl_sampling.read.strays import Stray
+from rl_sampling.stages import Cause
 
 
 class Described(NamedTuple):
@@ -101,6 +99,7 @@ def result_of(judgement: Judgement, ignore: Collection[str]) -> Result:
     launch, training, validation = judgement.case.launch, judgement.training, judgement.validation
     kept = [finding for finding in judgement.findings if finding.id not in ignore]
     written = (training.written if training else {}) | judgement.settings.values
+    teachers = {name for name, key in judgement.settings.keys.items() if key.of_teacher}
     return Result(
         file=launch.file,
         verdict=verdict_of(kept),
@@ -109,7 +108,7 @@ def result_of(judgement: Judgement, ignore: Collection[str]) -> Result:
         written={
             key: "unknown" if isinstance(value, Unknown) else value
             for key, value in written.items()
-            if parameter_of(key) in (*PARAMETERS, "logprobs_mode") and not key.startswith(TEACHERS)
+            if parameter_of(key) in (*PARAMETERS, "logprobs_mode") and key not in teachers
         },
         sent=training.sent if training else _sent(judgement),
         training=training,
@@ -120,12 +119,12 @@ def result_of(judgement: Judgement, ignore: Collection[str]) -> Result:
 
 
 def _sent(judgement: Judgement) -> dict[str, Any] | None:
-    """A value may get as far as the engine, or the trainer, before it is refused."""
+    """Give the request of a launch with no trace. A value may get as far as the engine before it is refused."""
     settings = judgement.settings
     stopped = settings.missing or any(isinstance(finding.subject, Refusal | Stray) for finding in judgement.findings)
-    if not stopped and not any(isinstance(value, Unknown) for value in settings.values.values()):
+    if not stopped and not settings.unknown:
         with suppress(Rejected, Unsupported):
-            return request(str(judgement.target), settings.values)
+            return judgement.target.request(settings.values, settings.facts)
     return None
 
 
@@ -163,7 +162,7 @@ def _origin(judgement: Judgement, finding: Finding) -> Leaf:
         and checkpoint.values.get(subject.parameter) is not None
     ):
         return Leaf(None, checkpoint.file)
-    return judgement.settings.leaves.get(finding.key, Leaf(None))
+    return judgement.settings.beside.get(finding.key) or judgement.settings.leaves.get(finding.key, Leaf(None))
 
 
 def _left_out(judgement: Judgement, ignore: Collection[str]) -> list[str]:

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from rl_sampling.behaviours.model import REMOVE
 from rl_sampling.check.findings import Finding, verdict_of
 from rl_sampling.check.fixes import Fix
 from rl_sampling.check.judgement import Judgement, as_overrides, judge
-from rl_sampling.config.launch import Form
-from rl_sampling.config.overrides import Override
 from rl_sampling.errors import Unsupported
 from rl_sampling.evidence import SYSTEMS, only_read
-from rl_sampling.frameworks import FRAMEWORKS
-from rl_sampling.frameworks.trl_config import SERVER_FLAGS
-from rl_sampling.stages import Cause, Trace, typical_ratio
+from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.model.behaviour import REMOVE
+from rl_sampling.model.trace import Trace, typical_ratio
+from rl_sampling.read.launch import Form
+from rl_sampling.read.overrides import Override
+from rl_sampling.stages import Cause
 
 #: The length of the response whose weight a mismatch is illustrated with.
 RESPONSE = 100
@@ -51,7 +51,7 @@ def _sizes(framework: str, t: Trace) -> Iterator[str]:
         token = typical_ratio(t.applied, t.applied, t.scored, t.outside)
         yield f"the trainer gives a sampled token {token:.3g} times its probability, which no metric shows"
         return
-    metric = FRAMEWORKS[framework].METRIC
+    metric = FRAMEWORKS[framework].logs.metrics[0]
     yield f"{metric.name} would be {t.expected(metric):.3g} before rounding"
     if t.weighted:
         yield f"the weights of {RESPONSE} tokens multiply to {min(t.typical_weight(), 1000) ** RESPONSE:.3g}"
@@ -60,7 +60,7 @@ def _sizes(framework: str, t: Trace) -> Iterator[str]:
 def fix(judgement: Judgement, finding: Finding, offered: Sequence[Fix]) -> str:
     name = judgement.settings.name(finding.key)
     if finding.id == "unknown-value":
-        if not name or name.startswith(SERVER_FLAGS):
+        if not name or finding.key in judgement.settings.beside:
             return "check that it sets no sampling, then pass --ignore unknown-value"
         setting = f"--{name} VALUE" if judgement.case.launch.form == "flags" else f"{name}=VALUE"
         return f"add {setting} to this command"

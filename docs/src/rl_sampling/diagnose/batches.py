@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from rl_sampling.diagnose.lines import HUGE, Line, Lines
-from rl_sampling.diagnose.tokens import EVEN_ODDS, LINE_PLACES, Flags, Floats, Tokens
+from rl_sampling.diagnose.tokens import EVEN_ODDS, LINE_PLACES, Floats, Mask, Tokens
 from rl_sampling.errors import Unreadable
 
 #: Positions in a batch.
@@ -41,7 +41,7 @@ class Batch:
         return enumerate(slice(*part) for part in pairwise(bounds))
 
     def tokens(self, index: int, response: slice) -> Tokens:
-        """One line's tokens. Finding the repeated ones takes a sort, so this is done only for lines that are kept."""
+        """One line's tokens. Evidence the repeated ones takes a sort, so this is done only for lines that are kept."""
         line = self.lines[index]
         repeated = np.zeros(len(line.engine), bool)
         if line.ids is not None:
@@ -51,7 +51,7 @@ class Batch:
         engine, trainer = np.minimum(self.engine[response], 0), np.minimum(self.trainer[response], 0)
         return Tokens(engine, trainer, line.number * LINE_PLACES + columns, repeated[columns])
 
-    def _given(self, engine: Floats, trainer: Floats) -> Flags:
+    def _given(self, engine: Floats, trainer: Floats) -> Mask:
         """The prompts and the environment's turns in lines with no mask.
 
         The engine's logprob is 0 on them, but so it is on a token that the engine was sure of. A run of zeros is
@@ -64,7 +64,7 @@ class Batch:
         run = np.cumsum(opens | ~zero)
         given = np.zeros(len(engine) + 1, bool)
         given[run[zero & (opens | (trainer < EVEN_ODDS))]] = True
-        flags: Flags = zero & given[run]
+        flags: Mask = zero & given[run]
         return flags
 
 
@@ -90,7 +90,7 @@ def _groups(lines: Iterable[Line]) -> Iterator[list[Line]]:
 
 
 def _unmasked(line: Line) -> bool:
-    return line.nemo_rl and line.mask is None
+    return bool(line.framework) and line.mask is None
 
 
 def _logprobs(values: Floats) -> Floats:

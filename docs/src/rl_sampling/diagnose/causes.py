@@ -8,7 +8,7 @@ from rl_sampling.diagnose.metrics import Metrics
 PAGE = "guides/diagnose-a-run.html"
 
 
-class Cause(NamedTuple):
+class Explanation(NamedTuple):
     id: str
     meaning: str
     fix: str
@@ -20,44 +20,44 @@ class Cause(NamedTuple):
         return f"{PAGE}#{self.id}"
 
 
-NUMERICS = Cause(
+NUMERICS = Explanation(
     "numerics",
     "No sign of a sampling cause: rounding, quantisation or stale weights",
     "leave the sampling settings; weight long responses by token, not by sequence",
     sound=True,
 )
-OUTSIDE = Cause(
+OUTSIDE = Explanation(
     "outside-kept-set",
     "Both sides cut, and a few tokens fall outside the trainer's kept set",
     "none is needed; to be rid of it, turn top-k and top-p off",
     sound=True,
 )
-TEMPERATURE = Cause(
+TEMPERATURE = Explanation(
     "temperature",
     "The two sides' logprobs are at different temperatures",
     "give both sides one temperature and have the engine report processed logprobs, or use temperature 1",
 )
-ENGINE_TRUNCATES = Cause(
+ENGINE_TRUNCATES = Explanation(
     "engine-truncates",
     "The engine's logprobs are cut, and the trainer's are not",
     "turn top-k, top-p and min-p off, also in the checkpoint's generation_config.json, or have the trainer cut too",
 )
-TRAINER_TRUNCATES = Cause(
+TRAINER_TRUNCATES = Explanation(
     "trainer-truncates",
     "The trainer's logprobs are cut, and the engine's are not",
     "have the engine apply the same cut and report processed logprobs, or turn top-k and top-p off",
 )
-PENALTY = Cause(
+PENALTY = Explanation(
     "penalty",
     "The gap sits on tokens that occurred before",
     "turn the repetition, presence and frequency penalties off, also in the checkpoint's generation_config.json",
 )
-SHIFTED = Cause(
+SHIFTED = Explanation(
     "shifted",
     "The two sides are out of step by a position",
     "store each logprob at the index of its own token, on both sides",
 )
-INCONCLUSIVE = Cause(
+INCONCLUSIVE = Explanation(
     "inconclusive",
     "Too few tokens, or one side was not computed",
     "give a dump with more tokens, their ids, and both sides' logprobs for the same responses",
@@ -67,8 +67,8 @@ TRUNCATES = {"engine": ENGINE_TRUNCATES, "trainer": TRAINER_TRUNCATES}
 
 
 @dataclass(frozen=True)
-class Finding:
-    cause: Cause
+class Evidence:
+    cause: Explanation
     #: The evidence, in a sentence.
     message: str
     estimates: dict[str, float] = field(default_factory=dict)

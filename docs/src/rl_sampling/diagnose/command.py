@@ -10,10 +10,10 @@ from tqdm import tqdm
 from rl_sampling.diagnose import plot, runs
 from rl_sampling.diagnose.causes import CAUSES
 from rl_sampling.diagnose.dump import Diagnosis, diagnose
-from rl_sampling.diagnose.report import Report
+from rl_sampling.diagnose.report import Presenter
 from rl_sampling.diagnose.tokens import Tokens
 from rl_sampling.errors import Unreadable
-from rl_sampling.frameworks import Target
+from rl_sampling.frameworks.target import Target
 from rl_sampling.terminal import as_json, complain, emit
 
 ABOUT = "Name the cause of the gap between a run's engine and trainer logprobs: sampling, or numerics."
@@ -62,7 +62,7 @@ def main(arguments: Sequence[str]) -> int:
     return 2 if work.errors else int(not all(each.sound for each in diagnoses))
 
 
-def _report(options: argparse.Namespace) -> Report:
+def _report(options: argparse.Namespace) -> Presenter:
     target = None if options.target is None else Target.parse(options.target)
     prediction = None
     if options.config:
@@ -70,7 +70,7 @@ def _report(options: argparse.Namespace) -> Report:
 
         prediction = predict(options.config, target)
         target = prediction.result.target or target
-    return Report(target.framework if target else "", prediction)
+    return Presenter(target.framework if target else "", prediction)
 
 
 class _Work:

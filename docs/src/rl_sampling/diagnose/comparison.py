@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from rl_sampling.diagnose import causes
-from rl_sampling.diagnose.causes import Finding
+from rl_sampling.diagnose.causes import Evidence
 from rl_sampling.diagnose.estimates import BLOCKS
 from rl_sampling.diagnose.signs import LEAST_MASS, LEAST_TEMPERATURE_STEP, Odds, Side
 from rl_sampling.diagnose.tokens import Tokens
@@ -26,7 +26,7 @@ class Comparison:
         self.odds = Odds(tokens)
         self.both_jump = self.engine.jumps and self.trainer.jumps
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[Evidence]:
         temperature = self._stretched() or self._tilted()
         if temperature:
             yield temperature
@@ -38,7 +38,7 @@ class Comparison:
                 f"The engine rates a token that occurred before {penalty.value:.2f} lower in log-odds than the trainer "
                 f"does, compared with a fresh one (standard error {penalty.error:.2f})."
             )
-            yield Finding(causes.PENALTY, message, {"log_odds": penalty.value})
+            yield Evidence(causes.PENALTY, message, {"log_odds": penalty.value})
 
     def doubt(self) -> str | None:
         """Why the lack of a finding does not show that the dump is sound."""
@@ -55,7 +55,7 @@ class Comparison:
             return "These tokens neither show a cut on one side nor rule one out."
         return None
 
-    def _stretched(self) -> Finding | None:
+    def _stretched(self) -> Evidence | None:
         """A temperature, from log-odds that are a multiple of the other side's."""
         stretch = self.odds.stretch
         sharper = self.trainer if stretch.value > 0 else self.engine
@@ -71,7 +71,7 @@ class Comparison:
         if sharper.jumps or not (sharper.glides or sharper.lost_mass.value < LEAST_MASS or sharper.favours_likely(0)):
             return None
         if self.engine.jumps or self.trainer.jumps:
-            return Finding(
+            return Evidence(
                 causes.TEMPERATURE, f"The {sharper.name}'s log-odds are stretched, as at a lower temperature."
             )
         ratio = (2 + stretch.value) / (2 - stretch.value)
@@ -79,9 +79,9 @@ class Comparison:
             f"The trainer's log-odds are {ratio:.2f} times the engine's, so the engine's logprobs are at {ratio:.2f} "
             f"times the trainer's temperature.{self._source()}"
         )
-        return Finding(causes.TEMPERATURE, message, {"temperature_ratio": ratio})
+        return Evidence(causes.TEMPERATURE, message, {"temperature_ratio": ratio})
 
-    def _tilted(self) -> Finding | None:
+    def _tilted(self) -> Evidence | None:
         """A temperature beside a cut. The cut bends the log-odds, so there is no ratio to give."""
         if not (self.engine.jumps or self.trainer.jumps):
             return None
@@ -93,7 +93,7 @@ class Comparison:
                     f"The {side.name} raises likely tokens more than unlikely ones, which no cut does: its logprobs "
                     f"are at a lower temperature than the {other.name}'s."
                 )
-                return Finding(causes.TEMPERATURE, message)
+                return Evidence(causes.TEMPERATURE, message)
         return None
 
     def _source(self) -> str:
@@ -103,7 +103,7 @@ class Comparison:
                 return f" The tokens fit the {side.name}'s, so the {other.name}'s are the ones to correct."
         return ""
 
-    def _jump(self, side: Side, other: Side) -> Finding | None:
+    def _jump(self, side: Side, other: Side) -> Evidence | None:
         """Top-p or min-p on this side alone."""
         if not (side.jumps and not other.jumps and side.zeros >= BLOCKS and side.edge < 1 - LEAST_MASS):
             return None
@@ -112,9 +112,9 @@ class Comparison:
             f"The {side.name}'s logprob is exactly 0 on {side.zeros / len(self.tokens):.0%} of the tokens, where the "
             f"{other.name}'s probability is above about {side.edge:.2f}. The kept mass is {kept:.2f} on average."
         )
-        return Finding(causes.TRUNCATES[side.name], message, {"kept_mass": kept})
+        return Evidence(causes.TRUNCATES[side.name], message, {"kept_mass": kept})
 
-    def _lost_mass(self, side: Side, other: Side, temperature: bool) -> Finding | None:
+    def _lost_mass(self, side: Side, other: Side, temperature: bool) -> Evidence | None:
         """A cut that leaves no telling zeros: top-k, or the narrower of two."""
         # A penalty hides mass on tokens that are then too rare to be drawn. A temperature moves a cut that both apply.
         if self.odds.penalty or (temperature and self.both_jump):
@@ -127,4 +127,4 @@ class Comparison:
             f"The tokens that the {side.name} keeps hold {kept:.3f} of the {other.name}'s probability on average "
             f"(standard error {side.lost_mass.error:.3f}). Noise would leave that at 1."
         )
-        return Finding(causes.TRUNCATES[side.name], message, {"kept_mass": kept})
+        return Evidence(causes.TRUNCATES[side.name], message, {"kept_mass": kept})

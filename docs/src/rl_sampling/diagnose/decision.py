@@ -3,7 +3,7 @@
 import numpy as np
 
 from rl_sampling.diagnose import causes
-from rl_sampling.diagnose.causes import Finding
+from rl_sampling.diagnose.causes import Evidence
 from rl_sampling.diagnose.comparison import Comparison
 from rl_sampling.diagnose.estimates import BLOCKS, mean
 from rl_sampling.diagnose.metrics import Totals
@@ -18,15 +18,15 @@ LEAST_ALIGNMENT = 0.2
 NEAR_THE_EDGE = 0.5
 
 
-def faults(tokens: Tokens, has_ids: bool) -> list[Finding]:
+def faults(tokens: Tokens, has_ids: bool) -> list[Evidence]:
     """The findings that make the command fail. There are none only if the tokens rule the sampling causes out."""
     if obstacle := _obstacle(tokens):
-        return [Finding(causes.INCONCLUSIVE, obstacle)]
+        return [Evidence(causes.INCONCLUSIVE, obstacle)]
     fits = {lag: correlation(tokens.shifted(lag)) for lag in (0, 1, -1)}
     _, runner_up, lag = sorted(fits, key=fits.__getitem__)
     if not fits[lag].minus(fits[runner_up]).exceeds(LEAST_ALIGNMENT):
         message = "The two sides agree no better on one token than on neighbours, so they may hold different responses."
-        return [Finding(causes.INCONCLUSIVE, message)]
+        return [Evidence(causes.INCONCLUSIVE, message)]
     aligned = tokens.shifted(lag)
     comparison = Comparison(aligned[~aligned.outside], has_ids)
     found = list(comparison.findings())
@@ -36,9 +36,9 @@ def faults(tokens: Tokens, has_ids: bool) -> list[Finding]:
             f"back, the two correlate at {fits[lag].value:.2f}, not {fits[0].value:.2f}."
         )
         without = Totals().add(aligned.engine, aligned.trainer).metrics()
-        return [*found, Finding(causes.SHIFTED, message, {"positions": lag}, without)]
+        return [*found, Evidence(causes.SHIFTED, message, {"positions": lag}, without)]
     if not found and (doubt := comparison.doubt() or _too_many_outside(tokens, comparison.tokens)):
-        return [Finding(causes.INCONCLUSIVE, doubt)]
+        return [Evidence(causes.INCONCLUSIVE, doubt)]
     return found
 
 

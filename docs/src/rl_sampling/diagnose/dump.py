@@ -8,7 +8,7 @@ import numpy as np
 
 from rl_sampling.diagnose import causes
 from rl_sampling.diagnose.batches import Batch, batches
-from rl_sampling.diagnose.causes import Finding
+from rl_sampling.diagnose.causes import Evidence
 from rl_sampling.diagnose.decision import faults
 from rl_sampling.diagnose.lines import Lines
 from rl_sampling.diagnose.metrics import Metrics, Totals
@@ -23,13 +23,13 @@ BEYOND_ROUNDING = 0.1
 @dataclass(frozen=True)
 class Diagnosis:
     file: Path
-    #: Whether the file has NeMo-RL's keys.
-    nemo_rl: bool
+    #: The framework whose own dump this is, if any.
+    framework: str
     #: The sampled tokens with a finite logprob on both sides, and those without.
     tokens: int
     non_finite: int
     metrics: Metrics
-    findings: list[Finding]
+    findings: list[Evidence]
     notes: list[str]
 
     @property
@@ -51,9 +51,13 @@ def diagnose(file: Path, advance: Callable[[int], object] = lambda size: None) -
     selected, totals = tally.selection.tokens(), tally.inside.merged(tally.outside)
     findings = faults(selected, tally.has_ids) or [_sound(tally, selected)]
     if findings[0].cause.sound and tally.non_finite > totals.tokens:
-        findings = [Finding(causes.INCONCLUSIVE, "Most tokens have a NaN or infinite logprob. The rest show no cause.")]
+        findings = [
+            Evidence(causes.INCONCLUSIVE, "Most tokens have a NaN or infinite logprob. The rest show no cause.")
+        ]
     notes = list(_notes(tally, lines.cut_short, findings))
-    return Diagnosis(file, tally.nemo_rl, totals.tokens, tally.non_finite, totals.metrics(), findings, notes), selected
+    return Diagnosis(
+        file, tally.framework, totals.tokens, tally.non_finite, totals.metrics(), findings, notes
+    ), selected
 
 
 class _Tally:
@@ -62,7 +66,8 @@ class _Tally:
     def __init__(self) -> None:
         self.inside, self.outside, self.selection = Totals(), Totals(), Selection()
         self.lines = self.responses = self.non_finite = self.fallen = 0
-        self.nemo_rl = self.guessed = self.has_ids = False
+        self.guessed = self.has_ids = False
+        self.framework = ""
 
     def add(self, batch: Batch) -> None:
         fallen = outside(batch.engine, batch.trainer)
@@ -74,18 +79,18 @@ class _Tally:
         self.non_finite += batch.non_finite
         self.fallen += int(np.count_nonzero(fallen))
         self.guessed |= batch.guessed
-        self.nemo_rl |= any(line.nemo_rl for line in batch.lines)
+        self.framework = max(self.framework, *(line.framework for line in batch.lines))
         self.has_ids |= any(line.ids is not None for line in batch.lines)
 
 
-def _sound(tally: _Tally, selected: Tokens) -> Finding:
+def _sound(tally: _Tally, selected: Tokens) -> Evidence:
     if tally.fallen:
         share = tally.fallen / (tally.fallen + tally.inside.tokens)
         message = (
             f"{tally.fallen:,} of the tokens ({share:.2%}) fell just outside the trainer's cut, where their logprob is "
             "-inf, or 0 in NeMo-RL. The rest show no sampling cause."
         )
-        return Finding(causes.OUTSIDE, message, {"outside": share}, tally.inside.metrics())
+        return Evidence(causes.OUTSIDE, message, {"outside": share}, tally.inside.metrics())
     gap = selected.trainer - selected.engine
     size, length = float(np.abs(gap).mean()), tally.inside.tokens / tally.responses
     spread = float(gap.std() * np.sqrt(length))
@@ -95,10 +100,10 @@ def _sound(tally: _Tally, selected: Tokens) -> Finding:
     )
     if size > BEYOND_ROUNDING:
         message += " That is more than bfloat16 usually gives: look for quantisation or stale weights."
-    return Finding(causes.NUMERICS, message, {"mean_gap": size, "sequence_spread": spread})
+    return Evidence(causes.NUMERICS, message, {"mean_gap": size, "sequence_spread": spread})
 
 
-def _notes(tally: _Tally, cut_short: int | None, findings: list[Finding]) -> Iterator[str]:
+def _notes(tally: _Tally, cut_short: int | None, findings: list[Evidence]) -> Iterator[str]:
     if cut_short:
         yield f"The last line, {cut_short}, is cut short, as after a crash, and was left out."
     if tally.non_finite:

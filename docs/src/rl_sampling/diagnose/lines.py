@@ -11,6 +11,9 @@ import simdjson
 
 from rl_sampling.diagnose.tokens import Floats
 from rl_sampling.errors import Unreadable
+from rl_sampling.evidence import SYSTEMS
+from rl_sampling.frameworks.base import DumpKeys
+from rl_sampling.frameworks.registry import FRAMEWORKS
 
 #: In bytes. NeMo-RL writes about 80 bytes a token, so this holds a sample of 400,000 tokens.
 LINE_LIMIT = 32 * 2**20
@@ -19,9 +22,12 @@ HUGE = 1e308
 #: What Python's json writes and a strict parser refuses: two numbers, and half a surrogate pair. Changing these
 #: inside a text does no harm, since no text is read.
 _LOOSE = {b"NaN": b"%g" % HUGE, b"Infinity": b"%g" % HUGE, rb"\ud": rb"\u0"}
-_PLAIN = ("engine_logprobs", "trainer_logprobs", "mask", "tokens")
-_NEMO_RL = ("generation_logprobs", "prev_logprobs", "token_loss_mask", "token_ids")
-_NEEDS = f"a line needs the lists {' and '.join(_PLAIN[:2])}, or NeMo-RL's {' and '.join(_NEMO_RL[:2])}"
+#: The keys of each framework's own dump, after those of the plain form.
+_FORMS = {"": DumpKeys("engine_logprobs", "trainer_logprobs", "mask", "tokens")}
+_FORMS |= {name: framework.logs.dump for name, framework in FRAMEWORKS.items() if framework.logs.dump}
+_NEEDS = "a line needs the lists " + ", or ".join(
+    (f"{SYSTEMS[name].name}'s " if name else "") + f"{keys.engine} and {keys.trainer}" for name, keys in _FORMS.items()
+)
 
 
 class Line(NamedTuple):
@@ -32,8 +38,8 @@ class Line(NamedTuple):
     trainer: Floats
     mask: Floats | None
     ids: Floats | None
-    #: Whether it has NeMo-RL's keys, and so holds the prompt too.
-    nemo_rl: bool
+    #: The framework whose keys it has, if any. It then holds the prompt too.
+    framework: str
 
 
 class _NotJson(Exception):
@@ -95,7 +101,8 @@ class Lines:
 def _line(number: int, fields: Any) -> Line:
     if not isinstance(fields, simdjson.Object):
         raise _NotASample(f"{_NEEDS}, in a JSON object")
-    keys = _PLAIN if _PLAIN[0] in fields else _NEMO_RL
+    framework = next((name for name, keys in _FORMS.items() if keys.engine in fields), "")
+    keys = _FORMS[framework]
     engine, trainer, mask, ids = arrays = [_numbers(fields, key) for key in keys]
     if engine is None or trainer is None:
         raise _NotASample(_NEEDS)
@@ -106,7 +113,7 @@ def _line(number: int, fields: Any) -> Line:
         mask = np.zeros(len(engine))
     if mask is None and (length := _number(fields, "input_lengths")) is not None:  # the padding starts there
         engine, trainer = engine[: int(length)], trainer[: int(length)]
-    return Line(number, engine, trainer, mask, ids, nemo_rl=keys is _NEMO_RL)
+    return Line(number, engine, trainer, mask, ids, framework)
 
 
 def _number(fields: Any, key: str) -> float | None:

@@ -5,26 +5,12 @@ from math import isfinite
 import numpy as np
 
 from rl_sampling.diagnose.tokens import Floats
+from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.model.metrics import Metric, Pair
 
 Metrics = dict[str, float | None]
 
-#: Each framework's metrics, the best known first.
-LOGGED = {
-    "nemo-rl": (
-        "token_mult_prob_error",
-        "gen_kl_error",
-        "policy_kl_error",
-        "js_divergence_error",
-        "sampling_importance_ratio",
-    ),
-    "trl": ("sampling/sampling_logp_difference/mean", "sampling/sampling_logp_difference/max"),
-    "verl": (
-        "training/rollout_probs_diff_mean",
-        "training/rollout_probs_diff_max",
-        "rollout_corr/kl",
-        "rollout_corr/k3_kl",
-    ),
-}
+_METRICS = [metric for framework in FRAMEWORKS.values() for metric in framework.logs.metrics]
 
 
 class Totals:
@@ -32,52 +18,33 @@ class Totals:
 
     def __init__(self) -> None:
         self.tokens = 0
-        self.values = {name: 0.0 for names in LOGGED.values() for name in names}
+        self.values = dict.fromkeys(_METRICS, 0.0)
 
     def add(self, engine: Floats, trainer: Floats) -> "Totals":
         finite = np.isfinite(trainer)
         self.tokens += int(np.count_nonzero(finite))
         with np.errstate(all="ignore"):  # the frameworks' own metrics overflow too
-            for name, terms in _terms(engine[finite], trainer[finite]).items():
-                self.values[name] = float(_reduction(name).reduce(terms, initial=self.values[name]))
+            pair = Pair(engine[finite], trainer[finite], np)
+            for metric, so_far in self.values.items():
+                self.values[metric] = float(_reduction(metric).reduce(metric.of(pair), initial=so_far))
         return self
 
     def merged(self, other: "Totals") -> "Totals":
         both = Totals()
         both.tokens = self.tokens + other.tokens
-        both.values = {name: float(_reduction(name)(own, other.values[name])) for name, own in self.values.items()}
+        both.values = {each: float(_reduction(each)(own, other.values[each])) for each, own in self.values.items()}
         return both
 
     def metrics(self) -> Metrics:
-        """One that has no finite value is None."""
-        return {
-            name: value / (self.tokens if _reduction(name) is np.add else 1)
-            if self.tokens and isfinite(value)
-            else None
-            for name, value in self.values.items()
-        }
+        """Give each metric's value, or None for one that has no finite value."""
+        return {metric.name: self._value(metric) for metric in _METRICS}
+
+    def _value(self, metric: Metric) -> float | None:
+        total = self.values[metric]
+        if not self.tokens or not isfinite(total):
+            return None
+        return total if metric.is_maximum else total / self.tokens
 
 
-def _reduction(name: str) -> np.ufunc:
-    return np.maximum if name.endswith("max") else np.add
-
-
-def _terms(engine: Floats, trainer: Floats) -> dict[str, Floats]:
-    gap = trainer - engine
-    weight, size = np.exp(gap), np.abs(gap)
-    k3 = weight - 1 - gap
-    apart = np.abs(np.exp(trainer) - np.exp(engine))
-    return {
-        "token_mult_prob_error": np.exp(size),
-        "gen_kl_error": k3,
-        "policy_kl_error": 1 / weight - 1 + gap,
-        # Each side's k3 against the even mixture of the two, averaged. Their ratios to it sum to 2.
-        "js_divergence_error": np.log1p(weight) - np.log(2) - gap / 2,
-        "sampling_importance_ratio": weight,
-        "sampling/sampling_logp_difference/mean": size,
-        "sampling/sampling_logp_difference/max": size,
-        "training/rollout_probs_diff_mean": apart,
-        "training/rollout_probs_diff_max": apart,
-        "rollout_corr/kl": -gap,
-        "rollout_corr/k3_kl": k3,
-    }
+def _reduction(metric: Metric) -> np.ufunc:
+    return np.maximum if metric.is_maximum else np.add

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 
 from rl_sampling.check.checker import Checker
 from rl_sampling.check.result import Described, Result
-from rl_sampling.config import inputs
-from rl_sampling.config.inheritance import Files
 from rl_sampling.diagnose import causes
 from rl_sampling.diagnose.dump import Diagnosis
-from rl_sampling.distribution import Distribution
 from rl_sampling.errors import Unreadable
-from rl_sampling.frameworks import Target
-from rl_sampling.parameters import PARAMETERS, parameter_of
-from rl_sampling.stages import Trace
+from rl_sampling.frameworks.target import Target
+from rl_sampling.launches import inputs
+from rl_sampling.launches.given import Given
+from rl_sampling.model.distribution import Distribution
+from rl_sampling.model.parameters import PARAMETERS, parameter_of
+from rl_sampling.model.trace import Trace
+from rl_sampling.read.inheritance import Files
 
 _UNEXPLAINED = "Look for an override on the command line, the checkpoint's generation_config.json or another release."
 
@@ -56,7 +57,7 @@ class Prediction:
 
 
 def predict(config: Path, target: Target | None) -> Prediction:
-    launches = inputs.launches(Files(), config, inputs.Given(target.framework if target else ""))
+    launches = inputs.launches(Files(), config, Given(target.framework if target else ""))
     if len(launches) != 1:
         raise Unreadable(config, f"--config needs a file with one launch, and this has {len(launches)}")
     result, notes = Checker(target).results(launches[0])[0], []
@@ -88,7 +89,7 @@ def _expected(result: Result, trace: Trace, scored: Distribution) -> Iterator[tu
             yield cause.id, finding._replace(key=_sibling(finding.key, name))
 
 
-def _cause(parameter: str, reported: Distribution, scored: Distribution) -> causes.Cause | None:
+def _cause(parameter: str, reported: Distribution, scored: Distribution) -> causes.Explanation | None:
     """How a parameter shows when the two sides differ in it. A bias on chosen tokens has no cause of its own."""
     if parameter == "temperature":
         return causes.TEMPERATURE

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 from rl_sampling.addresses import link
 from rl_sampling.diagnose import runs
-from rl_sampling.diagnose.causes import Finding
+from rl_sampling.diagnose.causes import Evidence
 from rl_sampling.diagnose.dump import Diagnosis
-from rl_sampling.diagnose.metrics import LOGGED
-from rl_sampling.terminal import printable, wrap
+from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.terminal import printable, table, wrap
 
 if TYPE_CHECKING:
     from rl_sampling.diagnose.prediction import Prediction
 
 
 @dataclass(frozen=True)
-class Report:
+class Presenter:
     #: The framework in `--target` or of `--config`, if any.
     framework: str
     prediction: "Prediction | None"
@@ -45,7 +45,7 @@ class Report:
             for each in run
         ]
         yield printable(f"{run[0].file.parent}:")
-        yield from _table([["", "tokens", metric, "cause"], *rows])
+        yield from table([["", "tokens", metric, "cause"], *rows])
         yield ""
         for sentence in runs.history(run):
             yield from wrap(sentence, "")
@@ -73,7 +73,7 @@ class Report:
             "notes": self._notes(diagnosis),
         }
 
-    def _described(self, finding: Finding) -> dict[str, Any]:
+    def _described(self, finding: Evidence) -> dict[str, Any]:
         """The checker's own fix and section, where the config explains the finding."""
         checked = (self.prediction.expected or {}).get(finding.cause.id) if self.prediction else None
         return {
@@ -90,21 +90,17 @@ class Report:
         return [*diagnosis.notes, *(self.prediction.notes if self.prediction else ())]
 
     def _names(self, diagnosis: Diagnosis) -> Sequence[str]:
-        framework = self.framework or ("nemo-rl" if diagnosis.nemo_rl else "")
-        return LOGGED[framework] if framework else [names[0] for names in LOGGED.values()]
+        framework = self.framework or diagnosis.framework
+        if framework:
+            return [metric.name for metric in FRAMEWORKS[framework].logs.metrics]
+        return [each.logs.metrics[0].name for each in FRAMEWORKS.values()]
 
     def _metrics(self, diagnosis: Diagnosis) -> Iterator[str]:
         columns = {"value": diagnosis.metrics}
         columns |= {f"without {each.cause.id}": each.without for each in diagnosis.findings if each.without}
         rows = [[name, *(_number(column[name]) for column in columns.values())] for name in self._names(diagnosis)]
-        return _table([["metric", *columns], *rows])
+        return table([["metric", *columns], *rows])
 
 
 def _number(value: float | None) -> str:
     return "-" if value is None else f"{value:#.4g}"
-
-
-def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield printable("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+Mask = NDArray[np.bool_]
 Integers = NDArray[np.int64]
 
 #: A token below even odds is not the only one that a cut keeps.
@@ -25,7 +25,7 @@ class Tokens:
     #: Its place in the file. Only neighbours in one response are 1 apart.
     place: Integers
     #: Whether it occurred earlier in its sample. All false where the dump has no token ids.
-    repeated: Flags
+    repeated: Mask
 
     @staticmethod
     def joined(pieces: Sequence["Tokens"]) -> "Tokens":
@@ -39,11 +39,11 @@ class Tokens:
     def __len__(self) -> int:
         return len(self.place)
 
-    def __getitem__(self, which: Flags | Integers | slice) -> "Tokens":
+    def __getitem__(self, which: Mask | Integers | slice) -> "Tokens":
         return Tokens(self.engine[which], self.trainer[which], self.place[which], self.repeated[which])
 
     @cached_property
-    def outside(self) -> Flags:
+    def outside(self) -> Mask:
         return outside(self.engine, self.trainer)
 
     def shifted(self, lag: int) -> "Tokens":
@@ -52,7 +52,7 @@ class Tokens:
         return Tokens(np.roll(self.engine, -lag), self.trainer, self.place, self.repeated)[there]
 
 
-def outside(engine: Floats, trainer: Floats) -> Flags:
+def outside(engine: Floats, trainer: Floats) -> Mask:
     """Which tokens fell outside the trainer's cut. Their logprob is -inf, for which NeMo-RL writes 0."""
-    flags: Flags = np.isneginf(trainer) | ((trainer == 0) & (engine < EVEN_ODDS))
+    flags: Mask = np.isneginf(trainer) | ((trainer == 0) & (engine < EVEN_ODDS))
     return flags

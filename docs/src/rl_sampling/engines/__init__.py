@@ -8,13 +8,13 @@ can speculate `require_speculation`.
 from types import ModuleType
 from typing import Any
 
-from rl_sampling.arrays import listed
-from rl_sampling.distribution import Distribution
 from rl_sampling.engines import megatron, sglang, transformers, trtllm, vllm
 from rl_sampling.engines.keys import keys_of
 from rl_sampling.errors import Unsupported
-from rl_sampling.filters import VOCABULARY, Ids, Logits
-from rl_sampling.values import Config, Params, grouped
+from rl_sampling.model.arrays import listed
+from rl_sampling.model.distribution import Distribution
+from rl_sampling.model.filters import VOCABULARY, Ids, Logits
+from rl_sampling.model.values import Config, Params, grouped
 
 ENGINES = {"vllm": vllm, "sglang": sglang, "trtllm": trtllm, "megatron": megatron, "transformers": transformers}
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from rl_sampling.errors import Unsupported
-from rl_sampling.parameters import PARAMETERS
-from rl_sampling.values import Config, Params, pick, without_none
+from rl_sampling.model.parameters import PARAMETERS
+from rl_sampling.model.values import Config, Params, pick, without_none
 
 
 @dataclass(frozen=True)

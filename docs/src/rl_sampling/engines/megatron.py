@@ -4,12 +4,12 @@ from math import isnan
 from operator import index
 from typing import Any
 
-from rl_sampling.distribution import RAW, Distribution
 from rl_sampling.engines.keys import passed_on
 from rl_sampling.engines.releases import Megatron as Release
 from rl_sampling.errors import Rejected
-from rl_sampling.filters import GREEDY, Temperature, TopK, TopP
-from rl_sampling.values import INT32, NO_SUCH_KEYWORD, NOT_A_DISTRIBUTION, Config, Params
+from rl_sampling.model.distribution import RAW, Distribution
+from rl_sampling.model.filters import GREEDY, Temperature, TopK, TopP
+from rl_sampling.model.values import INT32, NO_SUCH_KEYWORD, NOT_A_DISTRIBUTION, Config, Params
 
 PINNED = Release.at()
 SAMPLERS = ("flashinfer", "torch")

@@ -8,7 +8,7 @@ from functools import cache
 from typing import ClassVar, Self
 
 from rl_sampling.errors import Unsupported
-from rl_sampling.releases import Release, has
+from rl_sampling.model.releases import Release, has
 
 
 class EngineRelease(Release):

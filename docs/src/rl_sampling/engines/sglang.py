@@ -3,13 +3,13 @@
 from math import isnan
 from typing import Any
 
-from rl_sampling.distribution import Distribution, steps_for
 from rl_sampling.engines.keys import openai_request
 from rl_sampling.engines.releases import SGLang as Release
 from rl_sampling.errors import Unsupported
-from rl_sampling.filters import MinP, Penalty, Temperature, Ties, TopK, TopP, greedy_by
-from rl_sampling.parameters import neutral
-from rl_sampling.values import INT32, NO_SUCH_KEYWORD, NOT_A_DISTRIBUTION, Config, Params, pick, without_none
+from rl_sampling.model.distribution import Distribution, steps_for
+from rl_sampling.model.filters import MinP, Penalty, Temperature, Ties, TopK, TopP, greedy_by
+from rl_sampling.model.parameters import neutral
+from rl_sampling.model.values import INT32, NO_SUCH_KEYWORD, NOT_A_DISTRIBUTION, Config, Params, pick, without_none
 
 PINNED = Release.at()
 SAMPLERS = ("flashinfer", "torch")

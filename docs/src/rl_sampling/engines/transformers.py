@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from rl_sampling.distribution import Distribution, steps_for
 from rl_sampling.engines.keys import keys_of
 from rl_sampling.engines.releases import Transformers as Release
 from rl_sampling.engines.releases import precedes
-from rl_sampling.filters import MinP, Temperature, TopK, TopP, greedy_by
-from rl_sampling.parameters import neutral
-from rl_sampling.values import NOT_AN_INT, Config, Params, pick, without_none
+from rl_sampling.model.distribution import Distribution, steps_for
+from rl_sampling.model.filters import MinP, Temperature, TopK, TopP, greedy_by
+from rl_sampling.model.parameters import neutral
+from rl_sampling.model.values import NOT_AN_INT, Config, Params, pick, without_none
 
 PINNED = Release.at()
 SAMPLERS = ("torch",)

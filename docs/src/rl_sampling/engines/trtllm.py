@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from rl_sampling.distribution import RAW, Distribution
 from rl_sampling.engines.releases import TRTLLM as Release
-from rl_sampling.filters import Temperature, TopK, TopP, greedy_by
-from rl_sampling.parameters import neutral
-from rl_sampling.values import NO_SUCH_KEYWORD, NOT_AN_INT, Params, without_none
+from rl_sampling.model.distribution import RAW, Distribution
+from rl_sampling.model.filters import Temperature, TopK, TopP, greedy_by
+from rl_sampling.model.parameters import neutral
+from rl_sampling.model.values import NO_SUCH_KEYWORD, NOT_AN_INT, Params, without_none
 
 SAMPLERS = ("flashinfer", "torch")
 IGNORED = ("min_p", "repetition_penalty", "presence_penalty", "frequency_penalty")

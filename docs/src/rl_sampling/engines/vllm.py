@@ -3,14 +3,14 @@
 from math import isfinite, isnan
 from typing import Any
 
-from rl_sampling.constraints import Grammar
-from rl_sampling.distribution import Distribution, steps_for
 from rl_sampling.engines.keys import openai_request
 from rl_sampling.engines.releases import VLLM as Release
 from rl_sampling.errors import Rejected, Unsupported
-from rl_sampling.filters import GREEDY, MinP, Temperature, Ties, TopK, TopP, greedy_by
-from rl_sampling.parameters import neutral
-from rl_sampling.values import Config, Params, pick, without_none
+from rl_sampling.model.constraints import Grammar
+from rl_sampling.model.distribution import Distribution, steps_for
+from rl_sampling.model.filters import GREEDY, MinP, Temperature, Ties, TopK, TopP, greedy_by
+from rl_sampling.model.parameters import neutral
+from rl_sampling.model.values import Config, Params, pick, without_none
 
 PINNED = Release.at()
 SAMPLERS = ("triton", "flashinfer", "torch")

@@ -1,59 +1,25 @@
-"""NeMo-RL's HTTP rollouts: the guard in front of NeMo-Gym, what Gym adds to a request, and the handlers behind it."""
+"""What NeMo-RL's HTTP servers do with one request from a NeMo-Gym agent.
 
-from typing import Any
+It stands outside NeMo-RL's folder because users import these two functions by this module's name.
+"""
 
-from rl_sampling.errors import Rejected
-from rl_sampling.frameworks.nemo_keys import DEFAULTS, GYM_SECTION, algorithm, section
-from rl_sampling.frameworks.nemo_releases import Release
-from rl_sampling.frameworks.run import Run
-from rl_sampling.values import Config, Params, pick
+from typing import Any, Protocol
 
-NEWEST = Release.newest()
+from rl_sampling.model.values import Config, Params
 
-
-def rollout(run: Run[Release], config: Config, values: Params, greedy: bool) -> dict[str, Any]:
-    """What reaches the engine when the agent passes on the values that Gym is given."""
-    if greedy:
-        values.refuse("greedy", "`greedy` is not supported in NeMo-Gym path!", "greedy")
-    values.require("top_k", lambda k: not k, _top_k_refusal(run.release, config), "gym-refuses-top-k")
-    body = _with_server_keys(run, config, pick(values, "temperature", "top_p"))
-    try:
-        if run.path == "vllm-http":
-            return vllm_handler(config, body, release=run.release)
-        return trtllm_handler(config, body) if run.path == "trtllm-http" else body
-    except Rejected as error:
-        error.key = run.keys.get(error.key, error.key)
-        raise
+_KEYS = ("temperature", "top_p", "top_k")
 
 
-def _top_k_refusal(release: Release, config: Config) -> str:
-    if algorithm(config) == "single-controller":
-        return "top_k is not supported in the generation config in NeMo-Gym path!"
-    where = "sampling params" if release.validation_keys else "generation config"
-    return f"Top k is not supported in the {where} in NeMo-Gym path!"
+class _Release(Protocol):
+    @property
+    def validation_keys(self) -> bool: ...
 
 
-def _with_server_keys(run: Run[Release], config: Config, request: Config) -> dict[str, Any]:
-    """Gym's model server lays `extra_body` under a request, and `sampling_overrides` over it."""
-    body = dict(request)
-    sections = {match[0]: match["kind"] for key in config if (match := GYM_SECTION.match(key))}
-    for place, kind in sections.items():
-        for name, value in section(config, place).items():
-            key = f"{place}.{name}"
-            run.because("sent", "gym-request-keys", name, key=key)
-            overrides = kind == "sampling_overrides" and run.release.gym_sampling_overrides
-            if overrides and name in request:
-                run.because("sent", "validation-sampling" if run.validation else "gym-request-keys", name)
-            if overrides or (kind == "extra_body" and name not in body):
-                body[name], run.keys[name] = value, key
-    return body
-
-
-def vllm_handler(config: Config, request: Config, *, release: Release = NEWEST) -> dict[str, Any]:
+def vllm_handler(config: Config, request: Config, *, release: _Release | None = None) -> dict[str, Any]:
     """What the vLLM chat handler passes on, given the generation config and one request."""
-    p = Params("nemo-rl", dict.fromkeys(DEFAULTS) | dict(request), "http-rollouts")
+    p = Params("nemo-rl", dict.fromkeys(_KEYS) | dict(request), "http-rollouts")
     p.require("top_k", lambda k: k in (None, -1), "Top k sampling parameter must be unset, empty, or -1. Got `{0}`")
-    if release.validation_keys:
+    if release is None or release.validation_keys:
         _require_either_pair(config, p)
     else:
         for key in ("temperature", "top_p"):

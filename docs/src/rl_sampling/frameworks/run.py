@@ -7,21 +7,24 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from rl_sampling import engines
-from rl_sampling.distribution import Distribution, asked
 from rl_sampling.errors import Rejected, Unsupported
-from rl_sampling.parameters import PARAMETERS
-from rl_sampling.releases import Release
-from rl_sampling.stages import Cause, Stage, Trace
-from rl_sampling.values import Config, grouped, without_none
+from rl_sampling.model.distribution import Distribution, asked
+from rl_sampling.model.parameters import PARAMETERS
+from rl_sampling.model.releases import Release
+from rl_sampling.model.trace import Trace
+from rl_sampling.model.values import Config, grouped, without_none
+from rl_sampling.stages import Cause, Stage
 
 R = TypeVar("R", bound=Release)
+F = TypeVar("F")
 
 
-@dataclass
-class Run(Generic[R]):
+@dataclass(kw_only=True)
+class Run(Generic[R, F]):
     framework: str
     path: str
     release: R
+    facts: F
     validation: bool = False
     #: The contents of the checkpoint's `generation_config.json`.
     checkpoint: Config = field(default_factory=dict)
@@ -63,7 +66,8 @@ class Run(Generic[R]):
         `inherits_by` is the behaviour by which the checkpoint fills them in; without one, it is not read.
         `defaults` are the server's own, which come before the checkpoint's.
         """
-        checkpoint, defaults = self.checkpoint if inherits_by else {}, defaults or {}
+        checkpoint = self.checkpoint if inherits_by else {}
+        defaults = defaults or {}
         with self._laid_at_keys():
             params = engines.served(self.engine(engine), body, {**checkpoint, **defaults}, **options)
         if inherits_by:
@@ -110,12 +114,14 @@ class Run(Generic[R]):
             error.key = self.keys.get(error.key, error.key)
             raise
 
-    def report(self, applied: Distribution, reported: Distribution | None, behaviour: str, system: str) -> None:
+    def compare_reported(
+        self, applied: Distribution, reported: Distribution | None, behaviour: str, system: str
+    ) -> None:
         """Record where the logprobs that `system` reports leave out something that was applied."""
         if reported is not None:
             self.because("reported", behaviour, *applied.differences(reported), system=system)
 
-    def score(self, applied: Distribution, scored: Distribution, behaviour: str) -> None:
+    def compare_scored(self, applied: Distribution, scored: Distribution, behaviour: str) -> None:
         """Record where the trainer departs from the sampler: by `behaviour`, unless the value was changed before."""
         names = applied.differences(scored)
         for name in names:
@@ -138,5 +144,16 @@ class Run(Generic[R]):
         weighted: bool = False,
         outside: float = 0.0,
     ) -> Trace:
-        record = self.inherits, outside, tuple(self.causes), tuple(self.notes)
-        return Trace(dict(written), engine, dict(sent), applied, reported, scored, weighted, *record)
+        return Trace(
+            written=dict(written),
+            engine=engine,
+            sent=dict(sent),
+            applied=applied,
+            reported=reported,
+            scored=scored,
+            weighted=weighted,
+            inherits=self.inherits,
+            outside=outside,
+            causes=tuple(self.causes),
+            notes=tuple(self.notes),
+        )

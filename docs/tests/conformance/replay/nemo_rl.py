@@ -3,9 +3,28 @@
 import math
 
 from conformance.replay.nemo_rl_loader import load
-from rl_sampling import Rejected, Trace, engines, request, trace
-from rl_sampling.frameworks import Target, nemo_gym, nemo_rl, nemo_trainer
-from rl_sampling.values import Params
+from rl_sampling import Rejected, Trace, engines
+from rl_sampling.frameworks import nemo_gym
+from rl_sampling.frameworks.nemo_rl import adapter as nemo_rl
+from rl_sampling.frameworks.nemo_rl import trainer as nemo_trainer
+from rl_sampling.frameworks.nemo_rl.facts import Facts
+from rl_sampling.frameworks.nemo_rl.keys import backend_of
+from rl_sampling.frameworks.target import Target
+from rl_sampling.model.values import Params
+
+
+def _with_facts(config):
+    """The probe takes the launcher as `algorithm`, among the config's keys."""
+    keys = {key: value for key, value in config.items() if key != "algorithm"}
+    return keys, Facts(config["algorithm"]) if "algorithm" in config else nemo_rl.facts_of(keys)
+
+
+def request(target, config, **options):
+    return Target.parse(target).request(*_with_facts(config), **options)
+
+
+def trace(target, config, generation_config=None):
+    return Target.parse(target).trace(*_with_facts(config), checkpoint=generation_config)
 
 
 def paths(target):
@@ -46,7 +65,7 @@ def same_run(got, row):
 def _engine_stages(target, result, checkpoint):
     """What the engine applies and reports. Its adapter is held to the real engine by recordings of its own."""
     params, arguments = result["sent"], dict(result["engine"])
-    name = target.path.removesuffix("-http").replace("dynamo", "vllm")
+    name = backend_of(target.path).replace("dynamo", "vllm")
     engine = f"{name}@{target.release.engines.get(name, [''])[-1]}"
     reads_checkpoint = arguments.pop("generation_config", "auto") == "auto"
     if target.path in ("vllm-http", "dynamo"):
@@ -81,7 +100,8 @@ def weighted(target, config):
 
 
 def reward(target, config, logits):
-    reference = nemo_trainer.reference_in_reward(Target.parse(target).release, Params("nemo-rl", config))
+    keys, facts = _with_facts(config)
+    reference = nemo_trainer.reference_in_reward(Target.parse(target).release, Params("nemo-rl", keys), facts)
     return reference and reference(logits)
 
 

@@ -4,10 +4,10 @@ import tempfile
 from pathlib import Path
 
 from rl_sampling import Rejected
-from rl_sampling.config import nemo_rl
-from rl_sampling.config.inheritance import Files
-from rl_sampling.config.interpolation import resolve
 from rl_sampling.errors import Unreadable
+from rl_sampling.frameworks.nemo_rl import reader
+from rl_sampling.read.inheritance import Files
+from rl_sampling.read.interpolation import resolve
 
 
 def load(files, names):
@@ -16,7 +16,7 @@ def load(files, names):
             Path(folder, name).parent.mkdir(exist_ok=True)
             Path(folder, name).write_text(text, encoding="utf-8")
         try:
-            tree = Files().inherited(Path(folder, "run.yaml"), nemo_rl.parents)
+            tree = reader.load(Files(), Path(folder, "run.yaml"), ()).tree
         except Unreadable as error:
             raise Rejected(str(error)) from None
     return [_value(tree, name) for name in names]

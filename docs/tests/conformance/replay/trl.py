@@ -7,11 +7,12 @@ import yaml
 from conformance.replay import dumps
 from rl_sampling import Distribution, request, trace
 from rl_sampling.check.judgement import Case, judge
-from rl_sampling.config.document import parse as parse_yaml
-from rl_sampling.config.launch import Launch
-from rl_sampling.config.overrides import Override
-from rl_sampling.constraints import AllowedTokens, Grammar
-from rl_sampling.frameworks import Target, trl_config, trl_trainers
+from rl_sampling.frameworks.target import Target
+from rl_sampling.frameworks.trl import keys as trl_keys
+from rl_sampling.model.constraints import AllowedTokens, Grammar
+from rl_sampling.read.document import parse as parse_yaml
+from rl_sampling.read.launch import Launch
+from rl_sampling.read.overrides import Override
 
 # As in the probe, whose modules need torch.
 LOGITS, PROMPT, GRAMMAR = [2.0, 1.5, 1.0, 0.0, -0.5, -2.0], [1], [0, 1, 3]
@@ -61,15 +62,15 @@ def _same_parse(judgement, row):
 
 def _same_fields(target, row):
     """Every field is known, and the dated ones are exactly the release's."""
-    trainer, names = trl_config.trainer_of(target.path), set(row["result"].split())
-    dated = trl_config.defaults(trainer, target.release).keys()
-    return names <= trl_trainers.fields(trainer) and names & set(trl_config.DATED) == dated
+    trainer, names = trl_keys.trainer_of(target.path), set(row["result"].split())
+    dated = trl_keys.defaults(trainer, target.release).keys()
+    return names <= trl_keys.fields(trainer) and names & set(trl_keys.DATED) == dated
 
 
 def _tells_the_others_apart(target, row):
     """A config with all of another trainer's own fields is not GRPO's, and neither is that trainer's class."""
-    by_class = [trl_trainers.of_entry(name) for name in row["result"] if name != "OnPolicyConfig"]
-    by_keys = [trl_trainers.of_config(keys.split(), str) for keys in row["result"].values() if keys]
+    by_class = [trl_keys.of_entry(name) for name in row["result"] if name != "OnPolicyConfig"]
+    by_keys = [trl_keys.of_config(keys.split(), str) for keys in row["result"].values() if keys]
     return all(trainer and trainer.name != "GRPO" for trainer in [*by_class, *by_keys])
 
 
@@ -82,7 +83,7 @@ AGREES = {
     "step": _same_step,
     "parse": _same_parse,
     "fields": _same_fields,
-    "inherited_fields": lambda target, row: set(row["result"].split()) <= trl_trainers.fields("GRPO"),
+    "inherited_fields": lambda target, row: set(row["result"].split()) <= trl_keys.fields("GRPO"),
     "other_trainers": _tells_the_others_apart,
     **dumps.AGREES,
 }

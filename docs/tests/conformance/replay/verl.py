@@ -4,14 +4,16 @@ from pytest import approx
 
 from conformance.replay import dumps
 from rl_sampling import Rejected, engines, request, trace
-from rl_sampling.config import verl as reader
-from rl_sampling.config.launch import Launch
-from rl_sampling.config.overrides import Override
 from rl_sampling.engines import vllm
-from rl_sampling.frameworks import Target, verl
-from rl_sampling.frameworks.verl_config import VAL, full_name, names
-from rl_sampling.parameters import PARAMETERS
-from rl_sampling.values import pick
+from rl_sampling.frameworks import verl
+from rl_sampling.frameworks.target import Target
+from rl_sampling.frameworks.verl import adapter, reader
+from rl_sampling.frameworks.verl.facts import Facts
+from rl_sampling.frameworks.verl.keys import VAL, full_name, names
+from rl_sampling.model.parameters import PARAMETERS
+from rl_sampling.model.values import pick
+from rl_sampling.read.launch import Launch
+from rl_sampling.read.overrides import Override
 
 
 def step(target, config, logits):
@@ -50,7 +52,7 @@ def custom_loop(target, config, validation=False, agent_name=None):
 
 
 def phases(target, config):
-    return ["validation"] * verl.validates(config) + ["training"] * verl.trains(config)
+    return ["validation"] * adapter.validates(config, Facts()) + ["training"] * adapter.trains(config, Facts())
 
 
 def teacher(target, config):
@@ -72,7 +74,7 @@ def listed(target, name):
 
 
 def stray(target, key):
-    if error := verl.stray(Target.parse(target).release, tuple(full_name(key).split(".")), {}):
+    if error := adapter.stray(Target.parse(target).release, tuple(full_name(key).split(".")), {}, Facts()):
         raise Rejected(error)
 
 

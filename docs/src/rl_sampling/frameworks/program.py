@@ -1,0 +1,120 @@
+"""A program that a shell script starts, as a framework is asked about it, and the steps that make it a launch."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from rl_sampling.errors import Unreadable
+from rl_sampling.read.arguments import Arguments
+from rl_sampling.read.document import Unknown
+from rl_sampling.read.launch import Launch
+from rl_sampling.read.overrides import Override
+from rl_sampling.read.python.library import Library
+from rl_sampling.read.shell import paths
+from rl_sampling.read.shell.command import Command
+from rl_sampling.read.shell.words import HOLE, Word
+
+
+@dataclass(frozen=True, kw_only=True)
+class Program:
+    script: Path
+    command: Command
+    #: The module, the Python file or the subcommand, and what follows it.
+    entry: Word
+    arguments: Arguments
+    #: The framework in `--target`, and the one whose telling flags the program is given. Either may be empty.
+    asked: str
+    flagged: str
+    #: The config file that the user gave in place of one that cannot be read.
+    given_config: Path | None
+    #: Names the framework that a config file's own keys show, if any.
+    framework_of: Callable[[Path], str]
+    #: Gives the launch of a config file, with these overrides, for this framework.
+    load: Callable[[Path, Sequence[Override], str], Launch]
+
+    @cached_property
+    def file(self) -> Path | None:
+        """The program's own source, if it is on this disk."""
+        name = self.entry.text
+        return self.located(name if name.endswith(".py") else f"{name.replace('.', '/')}.py")
+
+    @property
+    def config_shows(self) -> str:
+        """The framework that the file in `--config` shows, if any."""
+        flag = self.arguments.flag("config")
+        file = self.located(flag.text) if flag and flag.text.endswith((".yaml", ".yml")) else None
+        return self.framework_of(file) if file else ""
+
+    def located(self, name: str) -> Path | None:
+        return None if HOLE in name else paths.located(name, self.command.folder, self.script)
+
+    def overrides_in(self, *sections: str) -> bool:
+        return any(override.name.startswith(sections) for override in self.arguments.overrides)
+
+    def launch(self, framework: str) -> Launch:
+        """Start a launch, with the program's overrides and no config file."""
+        return Launch(
+            framework,
+            str(self.script),
+            self.command.line,
+            overrides=tuple(self.arguments.overrides),
+            unknown=tuple(self.arguments.unknown),
+            entry=self.entry.text.replace(HOLE, "..."),
+            folder=Path(self.command.folder or ""),
+            environment=self.command.environment,
+        )
+
+    def for_hydra(self, framework: str) -> Launch:
+        """Start a launch whose overrides Hydra reads."""
+        launch = self.launch(framework)
+        if self.arguments.flag("m", "multirun"):
+            return replace(launch, overrides=tuple(map(_in_sweep, launch.overrides)))
+        return launch
+
+    def require_only_overrides(self) -> None:
+        """Refuse any other word, as a framework's own Hydra program does. A user's program may take more."""
+        for word in self.arguments.others:
+            cause = "a space follows the backslash" if word.text.isspace() else f"{word.text[:60]!r} is not KEY=VALUE"
+            raise Unreadable(word.place.file, f"{cause}, so Hydra refuses the launch", word.place.line)
+
+    def with_flags(self, framework: str) -> Launch:
+        """Give the launch whose settings are the program's flags, over the file in `--config`."""
+        flags = tuple(flag for flag in self.arguments.flags if flag.name != "config")
+        launch = replace(self.launch(framework), form="flags", overrides=flags)
+        config = self.arguments.flag("config")
+        return self.with_config(launch, config) if config else launch
+
+    def with_config(self, launch: Launch, flag: Override) -> Launch:
+        """Add the config file that a flag names, or else the one that the user gave in its place."""
+        rewritten = self.command.written.get(paths.joined(self.command.folder, flag.text))
+        if rewritten:
+            file = self.given_config and self.located(str(self.given_config.absolute()))
+        else:
+            file = None if flag.unknown else self.located(flag.text)
+        if file := file or self.given_config:
+            own = self.load(file, launch.overrides, launch.framework)
+            return replace(launch, base=own.base, lineage=own.lineage, overrides=own.overrides)
+        if rewritten:
+            why = f"{flag.text}, which line {rewritten.line} writes to; give the result with --config"
+        elif flag.unknown:
+            why = f"whose name is {flag.unknown.reason}; give it with --config"
+        else:
+            why = f"{flag.text}, which is not on this disk; give it with --config"
+        return launch.with_unknown(Unknown(f"the config file {why}"), flag.file, flag.line)
+
+    def of_python(self, framework: str, library: Library) -> list[Launch]:
+        """Give a launch for each of a library's configs that the program's own source makes."""
+        from rl_sampling.read.python import file as python  # imported only when used
+
+        made = python.configs_in(self.file, library) if self.file else []
+        return [
+            python.launch(self.with_flags(framework) if each.parsed else self.launch(framework), each) for each in made
+        ]
+
+
+def _in_sweep(override: Override) -> Override:
+    if re.match(r"(range|choice)\(|[^\[{'\"$]*,", override.text):
+        return override._replace(unknown=Unknown(f"each value of the sweep {override.text} in turn"))
+    return override

@@ -1,0 +1,85 @@
+"""How TRL's launches are recognised."""
+
+import re
+from dataclasses import replace
+from functools import cache, partial
+
+from rl_sampling.frameworks.program import Program
+from rl_sampling.frameworks.signs import Flags, Signs
+from rl_sampling.frameworks.trl.keys import EXTRAS, GRPO, MODELLED, NAME, fields, of_entry, own_keys
+from rl_sampling.read.document import read_bytes
+from rl_sampling.read.launch import Launch, Lenience
+from rl_sampling.read.python.library import Library
+from rl_sampling.read.strays import TELLING
+
+#: Flags that only TRL's online trainers have.
+_OWN_FLAGS = ("use_vllm", "num_generations", "vllm_mode", "max_completion_length", "max_staleness")
+#: Flags that show a program to train, and not to evaluate.
+_TRAINING_FLAGS = ("learning_rate", "per_device_train_batch_size", "beta", "deepspeed")
+#: TRL's own commands and scripts.
+_OWN_PROGRAM = re.compile(r"(?:(?:.*/)?trl[./]scripts[./])?(grpo|rloo)|.*trl/scripts/(grpo|rloo)\.py")
+
+
+@cache
+def _library() -> Library:
+    return Library(
+        package="trl",
+        title="TRL",
+        configs={f"{trainer}Config" for trainer in (*MODELLED, *own_keys().values())},
+        well_known={f"{trainer}Config" for trainer in MODELLED},
+        trainers={f"{trainer}Trainer" for trainer in MODELLED},
+        trainer_pattern=r"(GRPO|RLOO)\w*Trainer",
+        parsers=("TrlParser", "HfArgumentParser"),
+        model_key="model_name_or_path",
+        hooks=("rollout_func", "vllm_sampling_params", "rollout_worker"),  # the second is Unsloth's
+        copies=("generation_config", "sampling_params", "vllm_generation"),
+        sampling_methods=("_generate", "_get_per_token_logps"),
+        mixed_methods=("_prepare_inputs", "compute_loss"),
+    )
+
+
+def _surely(program: Program) -> list[Launch]:
+    if made := program.of_python(NAME, _library()):
+        return made
+    own = _OWN_PROGRAM.fullmatch(program.entry.text)
+    if not own:
+        return []
+    # `trl grpo` hands what it does not know to the launcher, which refuses it.
+    lenience = Lenience.AS_SHIPPED if "scripts" in program.entry.text else Lenience.STRICT
+    return [replace(program.with_flags(NAME), entry=f"{(own[1] or own[2]).upper()}Config", lenience=lenience)]
+
+
+def _probably(program: Program) -> list[Launch]:
+    return [program.with_flags(NAME)] if _looks_like_training(program) else []
+
+
+def _looks_like_training(program: Program) -> bool:
+    """Whether a program whose own code makes no config trains with TRL. An evaluation may have `--use_vllm` too."""
+    if program.file and not re.search(rb"(?i)trl|grpo|rloo", read_bytes(program.file)):
+        return False
+    name, flags = program.entry.text, {flag.name for flag in program.arguments.flags}
+    if program.config_shows == NAME or flags >= {"num_generations", "use_vllm"}:
+        return True
+    is_asked = program.asked == NAME
+    trains = "train" in name or not flags.isdisjoint(_TRAINING_FLAGS)
+    if not flags.isdisjoint(_OWN_FLAGS):
+        return is_asked or trains or bool(of_entry(name))
+    if of_entry(name):
+        return is_asked or bool(flags & {"model_name_or_path", "output_dir", "config"})
+    return is_asked and trains and bool(flags & TELLING)
+
+
+SIGNS = Signs(
+    surely=_surely,
+    probably=_probably,
+    launch=r"--num_generations|\btrl +(grpo|rloo)",
+    words={
+        "json": '"use_vllm"',
+        "shell": "grpo|GRPO|rloo|use_vllm|num_generations",
+        "python": "GRPOConfig|RLOOConfig|from trl|import trl",
+    },
+    commands=("trl",),
+    flags=Flags(_OWN_FLAGS, partial(fields, GRPO)),
+    library=_library,
+    hints=(EXTRAS, "num_generations"),
+)

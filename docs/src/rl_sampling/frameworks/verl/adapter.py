@@ -1,0 +1,156 @@
+"""verl. A key is one under `actor_rollout_ref.rollout`, or is named as `actor.strategy` or `trainer.val_only`."""
+
+from typing import Any
+
+from rl_sampling.errors import Unsupported
+from rl_sampling.frameworks.run import Run
+from rl_sampling.frameworks.verl import engine, trainer
+from rl_sampling.frameworks.verl.engine import Way, way_of
+from rl_sampling.frameworks.verl.facts import Facts
+from rl_sampling.frameworks.verl.guards import UNEXPECTED, misplaced, rollout_config, unexpected
+from rl_sampling.frameworks.verl.keys import rollout_section
+from rl_sampling.frameworks.verl.releases import Release
+from rl_sampling.model.distribution import RAW, Distribution
+from rl_sampling.model.trace import Trace
+from rl_sampling.model.values import Config, Params
+
+PATHS = ("vllm", "sglang", "trtllm")
+ENGINE_MODE = "engine_kwargs.vllm.logprobs_mode"
+#: The entry points that were read, besides `main_ppo`.
+ENTRIES = ("dapo", "one-step-off", "fully-async", "generation", "generation-server")
+
+
+def paths(release: Release) -> tuple[str, ...]:
+    return tuple(path for path in PATHS if path != "trtllm" or release.has_trtllm)
+
+
+def facts_of(config: Config) -> Facts:
+    return Facts()
+
+
+def infer_path(release: Release, config: Config, facts: Facts) -> str:
+    name = str(config.get("name", "vllm"))
+    return "sglang" if name == "sglang_async" and release.has_sglang_alias else name
+
+
+def stray(release: Release, keys: tuple[str, ...], config: Config, facts: Facts) -> str | None:
+    """The error for a key that nothing reads, given the keys that lead to it. None where it is accepted."""
+    rollout = rollout_section(facts.entry)
+    name, depth = ".".join(keys), rollout.count(".") + 1
+    if ".".join(keys[:depth]) == rollout and "." in "".join(keys[depth : depth + 1]):  # it is no field's name
+        return UNEXPECTED.format("RolloutConfig", keys[depth]) if release.has_config_class else None
+    if name.startswith(f"{rollout}."):
+        key = name.removeprefix(f"{rollout}.")
+        return unexpected(release, key, config) or misplaced(release, key, config)
+    is_worker = name.startswith("actor_rollout_ref.")
+    return misplaced(release, name.removeprefix("actor_rollout_ref."), config) if is_worker else None
+
+
+def has_entry(release: Release, entry: str) -> bool:
+    """Whether the release has an entry point. One that comes with a recipe is not known to be lacking."""
+    own = {"generation": release.has_generation_script, "generation-server": release.has_generation_server}
+    return own.get(entry, True)
+
+
+def trains(config: Config, facts: Facts) -> bool:
+    """Whether the run trains. `val_only` ends it after the validation before training, if that one runs."""
+    stops = config.get("trainer.val_only") and config.get("trainer.val_before_train", True)
+    return not (facts.only_generates or (stops and facts.entry != "fully-async"))
+
+
+def validates(config: Config, facts: Facts) -> bool:
+    frequency = config.get("trainer.test_freq", -1)
+    never = not config.get("trainer.val_before_train", True) and isinstance(frequency, int | float) and frequency <= 0
+    return not (never or facts.only_generates)
+
+
+def request(run: Run[Release, Facts], config: Config, greedy: bool) -> dict[str, Any]:
+    p = _launched(run, config)
+    return _sent(run, p, way_of(run.release, p, run.facts), greedy)
+
+
+def trace(run: Run[Release, Facts], config: Config) -> Trace:
+    p = _launched(run, config)
+    # A run with one phase gives that one's trace, whichever is asked for.
+    if not validates(p, run.facts):
+        run.validation = False
+    elif not trains(p, run.facts):
+        run.validation = True
+        run.notes.append("The run stops after its first validation, so what is sent comes from val_kwargs.")
+    way = way_of(run.release, p, run.facts)
+    sent = _sent(run, p, way, greedy=False)
+    applied = run.sample(run.path, sent)
+    _require_harmless(run, p, way, applied)
+    if run.validation or not trains(p, run.facts):
+        return run.trace(p, run.path, sent, applied)
+    if p.get("algorithm.adv_estimator") == "remax" and way != "sync" and not run.release.has_greedy_baseline:
+        what = f"ReMax asks for a greedy baseline, but the engine samples it from [{applied}]."
+        run.because("sent", "do-sample-is-ignored", "", key="algorithm.adv_estimator", what=what)
+    trainer.require_covered(run, p)
+    scored = trainer.scored(run, p, applied)
+    reported = _reported(run, p, way, applied, scored)
+    trainer.score_teachers(run, p)
+    weighted = trainer.weighted(run, p, reported, scored)
+    return run.trace(p, run.path, sent, applied, reported, scored, weighted=weighted)
+
+
+def _launched(run: Run[Release, Facts], config: Config) -> Params:
+    release, entry = run.release, run.facts.entry
+    if entry and not has_entry(release, entry):
+        raise Unsupported("This entry point does not run on this release.", behaviour="verl-entry-points")
+    if entry and entry not in ENTRIES:
+        message = f"No adapter covers the entry point {entry}, whose own code may sample or score in another way."
+        raise Unsupported(message, behaviour="verl-entry-points")
+    if name := run.facts.config_not_found:
+        message = f"The launch takes its defaults from {name}.yaml, which was not found in a checkout."
+        raise Unsupported(message, behaviour="verl-entry-points")
+    return rollout_config(config, release.like)
+
+
+def _sent(run: Run[Release, Facts], p: Params, way: Way, greedy: bool) -> dict[str, Any]:
+    if way == "chat":
+        if run.facts.only_generates and p["temperature"] == 0 and p.get("n", 1) != 1:
+            p.refuse("n", "When temperature=0, n_samples must be 1.", "verl-entry-points")
+        sent = engine.chat(run, p)
+    elif way == "sync":
+        sent = engine.synchronous(run, p, greedy)
+    else:
+        sent = engine.agent_loop(run, p, greedy)
+    engine.explain_the_rest(run, p, sent)
+    return sent
+
+
+def _require_harmless(run: Run[Release, Facts], p: Config, way: Way, applied: Distribution) -> None:
+    """Raise unless the engine's own arguments are harmless. Only a chat request reads its generation config."""
+    section = f"engine_kwargs.{run.path}"
+    arguments = {key.removeprefix(f"{section}."): value for key, value in p.items() if key.startswith(f"{section}.")}
+    unused = () if way == "chat" else ("generation_config", "override_generation_config.")
+    arguments = {key: value for key, value in arguments.items() if not key.startswith(("logprobs_mode", *unused))}
+    if run.release.has_engine_kwargs:
+        run.require_harmless(run.path, section, arguments, applied)
+
+
+def _reported(
+    run: Run[Release, Facts], p: Config, way: Way, applied: Distribution, scored: Distribution
+) -> Distribution | None:
+    """What the engine's logprobs describe, where verl keeps them."""
+    release, mode = run.release, None
+    if run.path == "vllm" and release.has_engine_kwargs and (way == "sync" or release.turns_keep_logprobs):
+        run.keys["logprobs_mode"] = ENGINE_MODE if p.get(ENGINE_MODE) else "logprobs_mode"
+        mode = p.get(ENGINE_MODE) or (p["logprobs_mode"] if release.has_logprobs_mode else None)
+    reported = run.reported(run.path, applied, mode)  # it may refuse the mode, even if no logprob is kept
+    rescores = run.path == "sglang" and way == "sync" and p.get("multi_turn.enable")
+    asked_for = release.always_keeps_logprobs or (release.can_keep_logprobs and p["calculate_log_probs"])
+    if not asked_for or ((rescores or way != "sync") and not release.turns_keep_logprobs):
+        return None
+    if rescores:  # the finished conversation goes in as a prompt, whose logprobs are raw
+        reported = RAW
+    if run.path == "trtllm" and applied == scored != RAW:
+        message = "The verdict rests on the logprobs of verl's default TRT-LLM sampler, which were not examined."
+        raise Unsupported(message, "calculate_log_probs", "verl-trtllm-logprobs")
+    if run.path == "trtllm" and applied != scored:  # that is a mismatch, whatever the engine reports
+        run.notes.append("What is reported is that of TRT-LLM's torch sampler. verl's default one was not examined.")
+        return reported
+    is_default = run.path == "vllm" and mode is None
+    run.compare_reported(applied, reported, "verl-raw-logprobs" if is_default else "engine-logprobs", run.path)
+    return reported

@@ -1,0 +1,15 @@
+"""What bears on a run of verl and is no key of its config."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Facts:
+    #: The entry point: empty for `main_ppo`, one of `adapter.ENTRIES`, or the module's own name for any other.
+    entry: str = ""
+    #: The name of a config that the launch takes its defaults from, and that is not on this disk.
+    config_not_found: str = ""
+
+    @property
+    def only_generates(self) -> bool:
+        return self.entry in ("generation", "generation-server")

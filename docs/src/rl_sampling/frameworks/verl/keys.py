@@ -1,0 +1,73 @@
+"""verl's config: its defaults, and the keys that each release has.
+
+The adapter names a key of `actor_rollout_ref.rollout` without that prefix, one of the actor or the model as
+`actor.strategy`, and any other by its full name.
+"""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from rl_sampling.frameworks.verl.releases import Release
+from rl_sampling.model.parameters import PARAMETERS
+from rl_sampling.model.values import Config
+
+NAME = "verl"
+ROLLOUT = "actor_rollout_ref.rollout"
+VAL = "val_kwargs."
+CORRECTION = "algorithm.rollout_correction."
+#: Keys that start so are not in the rollout section.
+OTHER_SECTIONS = ("actor.", "model.", "model_engine", "algorithm.", "trainer.", "distillation.")
+
+#: What Hydra's files hold in every release. The config classes' own defaults for validation differ.
+HYDRA = {"temperature": 1.0, "top_p": 1, "top_k": -1, "do_sample": True}
+HYDRA |= {f"{VAL}temperature": 0, f"{VAL}top_p": 1.0, f"{VAL}top_k": -1, f"{VAL}do_sample": False}
+#: This key was only ever in commits between 0.5.0 and 0.6.0, but scripts still name it.
+TIS_CAP = "actor.tis_imp_ratio_cap"
+
+
+def rollout_section(entry: str) -> str:
+    """Name the rollout's section. `main_generation` has it at the top of its config."""
+    return "rollout" if entry == "generation" else ROLLOUT
+
+
+def full_name(key: str, rollout: str = ROLLOUT) -> str:
+    if key.startswith(("actor.", "model.")):
+        return f"actor_rollout_ref.{key}"
+    return key if key.startswith(OTHER_SECTIONS) else f"{rollout}.{key}"
+
+
+@cache
+def names(table: str, version: str = "") -> frozenset[str]:
+    """The names in one table of `keys.toml`: those of a release, or of any."""
+    spans = _tables()[table].items()
+    return frozenset(
+        name for span, held in spans if not version or version in Release.within(span) for name in held.split()
+    )
+
+
+@cache
+def _tables() -> dict[str, dict[str, str]]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+def defaults(release: Release) -> dict[str, Any]:
+    """The rollout's keys that bear on sampling and that Hydra knows without a `+`."""
+    switches = {
+        "mode": "sync" if release.has_sync_mode else "async",
+        "calculate_log_probs": release.keeps_logprobs,
+        "logprobs_mode": "processed_logprobs",
+    }
+    return HYDRA | {key: value for key, value in switches.items() if key in names("rollout", release.like)}
+
+
+def strategy(config: Config) -> str:
+    """What trains the actor. `model_engine` chooses the actor's whole section, in which `strategy` may still be set."""
+    return str(config.get("actor.strategy") or config.get("model_engine") or "fsdp")
+
+
+def added_parameters(config: Config) -> dict[str, str]:
+    """The rollout's sampling keys that Hydra's files lack, each with the parameter that it is about."""
+    heads = {key: key.removeprefix(VAL).partition(".")[0] for key in config if key not in HYDRA}
+    return {VAL * key.startswith(VAL) + name: name for key, name in heads.items() if name in PARAMETERS}

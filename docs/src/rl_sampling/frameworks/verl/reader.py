@@ -1,0 +1,142 @@
+"""Read a verl launch: Hydra overrides, over verl's defaults or over a config file."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, reduce
+from pathlib import Path
+
+from rl_sampling.frameworks.settings import FLAG, Key, Missing, Refusal, Settings, compose, take
+from rl_sampling.frameworks.verl import adapter, layout
+from rl_sampling.frameworks.verl import overrides as refusals
+from rl_sampling.frameworks.verl.entry import OWN_CONFIGS, Entry, checkout_defaults, entry_of
+from rl_sampling.frameworks.verl.facts import Facts
+from rl_sampling.frameworks.verl.keys import HYDRA, ROLLOUT, VAL, defaults, full_name, names, rollout_section
+from rl_sampling.frameworks.verl.layout import section
+from rl_sampling.frameworks.verl.releases import Release
+from rl_sampling.frameworks.verl.trainer import BYPASS, TEACHER
+from rl_sampling.model.parameters import PARAMETERS
+from rl_sampling.read import hydra_defaults
+from rl_sampling.read.document import MISSING, Leaf, Tree, Unknown
+from rl_sampling.read.inheritance import Composed, Files
+from rl_sampling.read.interpolation import text_at
+from rl_sampling.read.launch import Launch
+from rl_sampling.read.overrides import Override
+from rl_sampling.read.tree import find, merge, put
+
+#: Where the defaults of `main_generation` differ.
+GENERATION = {"top_p": 0.7, "top_k": 50}
+NO_TEMPERATURE = Missing("temperature", "the trainer reads it straight from the config", "verl-no-such-key")
+DELETED = Leaf(Unknown("deleted, so that some of verl's code takes a default of its own, and some raises"))
+
+
+def recognises(own: Tree) -> bool:
+    defaults = own.get("defaults")
+    parents = defaults.value if isinstance(defaults, Leaf) else []
+    return "actor_rollout_ref" in own or (isinstance(parents, list) and any(name in parents for name in OWN_CONFIGS))
+
+
+def load(files: Files, path: Path, overrides: Sequence[Override]) -> Composed:
+    return hydra_defaults.compose(files, path, overrides, OWN_CONFIGS)
+
+
+def fits(settings: Settings[Facts], release: Release) -> bool:
+    """Whether the release has the launch's entry point and keys. A sampling key that it lacks is judged instead."""
+    if not adapter.has_entry(release, settings.facts.entry):
+        return False
+    if any(refusals.is_for_other_releases(refusal.override, release.like) for refusal in settings.refused):
+        return False
+    rollout = section(settings.tree, ROLLOUT)
+    written = {key for key, entry in rollout.items() if isinstance(entry, dict) or entry.file} - set(PARAMETERS)
+    if not release.has_config_class:
+        return "_target_" not in written
+    return written.isdisjoint(names("RolloutConfig") - names("RolloutConfig", release.like))
+
+
+def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
+    entry, checkout = entry_of(launch), checkout_defaults(launch, release.version)
+    rollout = rollout_section(entry.name)
+    tree, refused = _composed(launch, release, entry, checkout)
+    _require_sections(tree, rollout)
+    usual = {*names("rollout", release.like), *names("RolloutConfig", release.like), *section(checkout, ROLLOUT)}
+    strays = layout.layout(rollout).strays(tree) if entry.has_known_keys else []
+    misspelt = {stray.name for stray in strays}
+    further = {key: own for key, own in layout.further(tree, rollout, usual).items() if own.name not in misspelt}
+    keys = layout.listed(rollout) | further
+
+    engine, notes = keys["name"].name, []
+    if getattr(find(tree, engine), "value", None) == MISSING:
+        tree = put(tree, engine, None)
+    leaves = {"model_engine": Leaf("megatron")} if entry.megatron else {}
+    leaves |= take(tree, keys, launch.environment)
+    if TEACHER in leaves and leaves[TEACHER].file is None:  # it follows the rollout's temperature
+        del leaves[TEACHER]
+    if "name" not in leaves and not path and release.has_config_class and rollout == ROLLOUT:
+        notes.append(f"{engine} is not set, and verl requires it; vllm was assumed.")
+    missing = [] if "temperature" in leaves else [NO_TEMPERATURE]
+    leaves |= {key: DELETED for key in HYDRA if key not in leaves and key != "temperature"}
+    facts = Facts(entry.name, entry.not_found)
+    return Settings(
+        tree=tree,
+        keys=_for_the_phases_that_run(keys, leaves, facts),
+        leaves=leaves,
+        facts=facts,
+        path=path,
+        refused=refused,
+        missing=missing,
+        strays=strays,
+        model=text_at(tree, rollout.removesuffix("rollout") + "model.path", launch.environment),
+        notes=notes,
+    )
+
+
+def _composed(launch: Launch, release: Release, entry: Entry, checkout: Tree) -> tuple[Tree, list[Refusal]]:
+    """The overrides, over the launch's config, over its checkout's sampling values, over the release's defaults."""
+    rollout = rollout_section(entry.name)
+    base = _defaults(release.like, rollout)
+    for key in layout.listed(rollout).values() if checkout else ():
+        if key.asks and isinstance(leaf := find(checkout, key.name), Leaf):
+            base = put(base, key.name, Leaf(leaf.value))  # with no file, since the user did not write it
+    base = merge(base, entry.base)
+    if not entry.has_known_keys:
+        return reduce(lambda tree, override: override.apply(tree), launch.overrides, base), []
+    missing = list(refusals.of_missing_keys(launch.overrides, release.like, merge(checkout, base)))
+    taken = [override for override in launch.overrides if override not in (refusal.override for refusal in missing)]
+    tree, refused = compose(base, taken, launch.environment, layout.layout(rollout), refusals.explained_by)
+    return tree, missing + refused
+
+
+@cache
+def _defaults(version: str, rollout: str) -> Tree:
+    """Give the release's defaults, with each switch that a remedy may set, so that it needs no plus."""
+    release = Release(version)
+    values = defaults(release) | ({} if rollout == ROLLOUT else GENERATION)
+    values["model.use_fused_kernels"] = release.fuses_by_default
+    values |= {BYPASS: False} if release.has_correction else {}
+    values |= {TEACHER: None} if release.has_teachers else {}
+    tree: Tree = {}
+    for key, value in values.items():
+        tree = put(tree, full_name(key, rollout), Leaf(value))
+    return tree
+
+
+def _require_sections(tree: Tree, rollout: str) -> None:
+    """Refuse a section that a slip of indentation, or a colon with no space after it, has made null or text."""
+    for name in (rollout.partition(".")[0], rollout, f"{rollout}.val_kwargs"):
+        found = find(tree, name)
+        if isinstance(found, Leaf) and not isinstance(found.value, Unknown) and "${" not in str(found.value):
+            raise found.error(f"{name} must be a section of keys; check the indentation and the space after a colon")
+
+
+def _for_the_phases_that_run(keys: Mapping[str, Key], leaves: Mapping[str, Leaf], facts: Facts) -> dict[str, Key]:
+    """Mark the keys of a phase that never runs as asking for nothing. Any value of one is as good as another."""
+    known = {key: leaf.value for key, leaf in leaves.items() if not isinstance(leaf.value, Unknown)}
+    runs = {
+        "training": adapter.trains(known, facts) or facts.only_generates,
+        "validation": adapter.validates(known, facts),
+    }
+    idle = {name: key for name, key in keys.items() if not runs.get(key.asks, True)}
+    return {**keys} | {name: key._replace(asks="", choices=_any_value(name)) for name, key in idle.items()}
+
+
+def _any_value(name: str) -> tuple[object, ...]:
+    """List the values to try. verl checks the training temperature against `val_kwargs.do_sample` in any phase."""
+    return {"temperature": (1.0, 0), f"{VAL}do_sample": FLAG}.get(name, (HYDRA.get(name),))

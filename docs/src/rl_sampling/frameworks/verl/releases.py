@@ -1,0 +1,89 @@
+"""verl's releases."""
+
+from collections.abc import Mapping
+
+from rl_sampling.model import releases
+from rl_sampling.model.releases import Feature, has, varies
+
+
+class Release(releases.Release):
+    VERSIONS = (
+        "0.3.0.post0",
+        "0.3.0.post1",
+        "0.4.0",
+        "0.4.1",
+        "0.5.0",
+        "0.6.0",
+        "0.6.1",
+        "0.7.0",
+        "0.7.1",
+        "0.8.0",
+        "0.9.0",
+        "0.9.1",
+        "0.10.0",
+    )
+
+    # The newest of each is the highest version that the release's own requirements allow.
+    engines: Feature[Mapping[str, tuple[str, ...]]] = varies(
+        {
+            "..0.3.0.post1": {"vllm": ("0.7.3", "0.8.2"), "sglang": ("0.4.4",)},
+            "0.4.0..0.5.0": {"vllm": ("0.7.3", "0.8.5"), "sglang": ("0.4.6.post5",)},
+            "0.6.0": {"vllm": ("0.7.3", "0.8.5", "0.9.1"), "sglang": ("0.5.2",)},
+            "0.6.1": {"vllm": ("0.8.5", "0.10.0", "0.11.0"), "sglang": ("0.5.5",)},
+            "0.7.0..0.7.1": {"vllm": ("0.10.0", "0.12.0"), "sglang": ("0.5.6",)},
+            "0.8.0": {"vllm": ("0.10.0", "0.12.0"), "sglang": ("0.5.8",)},
+            "0.9.0": {"vllm": ("0.18.0", "0.25.1"), "sglang": ("0.5.8",)},
+            "0.9.1": {"vllm": ("0.24.0",), "sglang": ("0.5.12",)},
+            "0.10.0..": {"vllm": ("0.34.0",), "sglang": ("0.5.20",)},
+        },
+        "verl.engines",
+        "The versions of vLLM and SGLang that it allows",
+    )
+
+    # The config
+    has_config_class = has("0.6.0..", "verl.config-class", "A rollout key that `RolloutConfig` lacks raises")
+    has_sync_mode = has("..0.6.1", "verl.sync", "The synchronous rollout exists, and is the default")
+    has_own_scheduler = has("0.4.0", "verl.own-scheduler", "`mode=async` runs a scheduler class of your own")
+    has_chat_scheduler = has("0.4.1", "verl.chat-scheduler", "`mode=async` sends chat requests")
+    has_agent_loop = has("0.5.0..", "verl.first-loop", "`mode=async` runs agent loops, which send a penalty of 1.0")
+    has_engine_kwargs = has("0.4.0..", "verl.engine-kwargs", "`engine_kwargs` reaches the engine")
+    has_trtllm = has("0.8.0..", "verl.trtllm", "TRT-LLM is a backend")
+    has_generation_script = has("..0.6.1", "verl.generation", "`main_generation` runs the synchronous rollout")
+    has_generation_server = has("0.6.0..", "verl.generation-server", "`main_generation_server` exists")
+    has_sglang_alias = has("0.4.0..0.4.1", "verl.sglang-alias", "`name=sglang_async` means SGLang")
+
+    # The request
+    sglang_reads_val_kwargs = has("0.4.0..", "verl.sglang-validation", "SGLang's validation reads `val_kwargs`")
+    loop_wraps_sync_sglang = has(
+        "0.5.0", "verl.sglang-overlay", "On SGLang, the synchronous rollout fills in what an agent loop leaves out"
+    )
+    sends_top_k = has("0.7.1..", "verl.sends-top-k", "Agent loops send `top_k`")
+    has_greedy_baseline = has("0.8.0..", "verl.greedy-baseline", "Agent loops make ReMax's baseline greedy")
+
+    # The engine's logprobs
+    always_keeps_logprobs = has("0.4.0", "verl.always-kept", "The engine's logprobs are always kept")
+    can_keep_logprobs = has("0.4.1..", "verl.kept", "`calculate_log_probs` keeps the engine's logprobs")
+    turns_keep_logprobs = has("0.6.0..", "verl.loop-logprobs", "Agent loops and multi-turn rollouts can keep logprobs")
+    keeps_logprobs = has("0.9.0..", "verl.kept-by-default", "`calculate_log_probs` is on by default")
+    has_logprobs_mode = has("0.7.0..", "verl.mode", "vLLM is asked for processed logprobs")
+
+    # The trainer
+    megatron_divides = has("0.6.0..", "verl.megatron-divides", "The Megatron actor divides by the temperature")
+    has_old_actors = has("..0.7.1", "verl.old-actor", "The default actor divides by a temperature of 0")
+    floors_the_divisor = has("0.7.1..", "verl.trainer", "The model engines divide by at least 1e-8")
+    floors_fused_megatron = has("0.9.0..", "verl.fused-megatron", "Megatron's fused kernels divide by at least 1e-8")
+    fuses_by_default = has("0.10.0..", "verl.fused-by-default", "`model.use_fused_kernels` is on by default")
+    has_invariant_mode = has(
+        "0.10.0..", "verl.batch-invariant", "FSDP has a `batch_invariant` mode, which ignores a temperature of 0"
+    )
+    has_rollout_is = has("0.6.0", "verl.rollout-is", "`algorithm.rollout_is` weights the loss by the engine's logprobs")
+    has_correction = has("0.6.1..", "verl.correction", "`algorithm.rollout_correction` holds the corrections")
+    has_veto = has("0.6.1..0.7.0", "verl.veto", "`rollout_token_veto_threshold` masks whole responses")
+    bypass_raises = has("0.6.1", "verl.bypass-struct", "`bypass_mode` always raises")
+    has_queue_trainer = has("0.9.0..", "verl.v1", "The v1 trainer is the default")
+    has_ray_trainer = has("..0.9.1", "verl.ray-trainer", "The older trainer, which ReMax needs, exists")
+    centres_scores = has(
+        "0.10.0..", "verl.score-centering", "`score_centering` can renormalise over the sampler's tokens"
+    )
+    has_teachers = has("0.8.0..", "verl.teacher", "Distillation exists, and scores its teachers at temperature 1")
+    teacher_raises = has("0.8.0", "verl.teacher-raises", "A teacher's temperature other than 1 raises")

@@ -1,0 +1,40 @@
+"""The launches of a shell script or a Python file. Neither is ever run or imported."""
+
+import re
+from pathlib import Path
+
+from rl_sampling.errors import Unreadable
+from rl_sampling.launches import python
+from rl_sampling.launches.given import Given
+from rl_sampling.read.document import Leaf, Unknown, read_bytes
+from rl_sampling.read.inheritance import Files
+from rl_sampling.read.kinds import Kind
+from rl_sampling.read.launch import Launch
+from rl_sampling.read.strays import NAMED
+
+MAX_LAUNCHES, MAX_ARGUMENTS = 500, 2000
+
+
+def launches(files: Files, path: Path, kind: Kind, given: Given, *, named: bool) -> list[Launch]:
+    """List a script's launches. One that was found in a folder, not `named`, has none unless it starts a trainer."""
+    if kind == "python":
+        found = python.launches(files, path, given, named=named)
+    else:
+        from rl_sampling.launches import shell  # only a shell script needs tree-sitter
+
+        found = shell.launches(files, path, given, named=named)
+    if len(found) > MAX_LAUNCHES or any(len(launch.overrides) > MAX_ARGUMENTS for launch in found):
+        raise Unreadable(path, f"more than the limit of {MAX_LAUNCHES} launches, or {MAX_ARGUMENTS:,} arguments in one")
+    if given.framework and found and all(launch.framework != given.framework for launch in found):
+        raise Unreadable(path, f"this launches {found[0].framework}, but --target names {given.framework}")
+    found = [launch for launch in found if given.framework in ("", launch.framework)]
+    return found or ([_without_launch(path)] if named else [])
+
+
+def _without_launch(path: Path) -> Launch:
+    """Give a launch of no framework, with the file's first sampling value if it has one."""
+    setting = re.compile(rf"""^[^#]*?{NAMED}(["']?\s*[=:]| +[.\d$"])""", re.IGNORECASE)
+    for number, line in enumerate(read_bytes(path).decode(errors="replace").split("\n"), 1):
+        if match := setting.match(line):
+            return Launch("", str(path), base={match[1].lower(): Leaf(Unknown("not in a launch"), str(path), number)})
+    return Launch("", str(path))

@@ -1,0 +1,41 @@
+"""The measures of the gap between an engine's logprobs and a trainer's, of which the frameworks make metrics."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from types import ModuleType
+from typing import Any, NamedTuple
+
+
+class Pair:
+    """A token's logprob on the two sides. With NumPy for `maths`, they are arrays for many tokens."""
+
+    def __init__(self, engine: Any, trainer: Any, maths: ModuleType = math) -> None:
+        self.engine, self.trainer, self.maths = engine, trainer, maths
+        #: The logarithm of the importance weight.
+        self.gap = trainer - engine
+
+    @cached_property
+    def size(self) -> Any:
+        return abs(self.gap)
+
+    @cached_property
+    def weight(self) -> Any:
+        return self.maths.exp(self.gap)
+
+    @cached_property
+    def k3(self) -> Any:
+        """The estimate of the KL from the engine to the trainer that is never negative."""
+        return self.weight - 1 - self.gap
+
+    @cached_property
+    def probabilities_apart(self) -> Any:
+        return abs(self.maths.exp(self.trainer) - self.maths.exp(self.engine))
+
+
+class Metric(NamedTuple):
+    """A figure that a framework logs: the mean of a measure over the sampled tokens, or its maximum."""
+
+    name: str
+    of: Callable[[Pair], Any]
+    is_maximum: bool = False

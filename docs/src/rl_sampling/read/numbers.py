@@ -1,0 +1,29 @@
+"""Refuse a sampling value whose meaning would be a guess."""
+
+import re
+from contextlib import suppress
+
+from rl_sampling.model.parameters import PARAMETERS, parameter_of
+from rl_sampling.read.document import Leaf, Unknown
+
+
+def checked(name: str, leaf: Leaf) -> Leaf:
+    """Return the leaf, unless it cannot be a value of the parameter that it is for. A number in quotes can."""
+    value, parameter = leaf.value, PARAMETERS.get(parameter_of(name))
+    if parameter is None or value is None or isinstance(value, Unknown):
+        return leaf
+    if parameter.kind is bool and not isinstance(value, int):
+        raise leaf.error(f"{name} is {repr(value)[:60]}; write true or false")
+    if parameter.kind not in (int, float):
+        return leaf
+    with suppress(TypeError, ValueError, OverflowError):
+        if abs(float(value)) < 1e18:
+            return leaf
+    text = str(value).strip()
+    if text.lower() in ("none", "nil", "null", "~"):
+        hint = "which is text; write null, without quotes"
+    elif re.fullmatch(r"-?\d+,\d+", text):
+        hint = f"which has a decimal comma; write {text.replace(',', '.')}"
+    else:
+        hint = "which is not a finite number" if text else "which is empty; is a shell variable unset?"
+    raise leaf.error(f"{name} is {repr(value)[:60]}, {hint}")

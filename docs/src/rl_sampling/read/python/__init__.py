@@ -1,0 +1,1 @@
+"""Read a Python file with `ast`. It is never run or imported."""
