@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
+from rl_sampling.check import unjudged
 from rl_sampling.check.findings import Verdict, verdict_of
 from rl_sampling.check.judgement import Case, Judgement, as_overrides, judge
 from rl_sampling.check.result import Described, RangeVerdict, Result, result_of
@@ -16,7 +17,6 @@ from rl_sampling.launches.release_in_use import Found, Machine
 from rl_sampling.model.releases import Release, label
 from rl_sampling.read.checkpoint import Checkpoint
 from rl_sampling.read.launch import Launch
-from rl_sampling.read.strays import sampling_values
 
 FITTING = "the newest that the config fits"
 
@@ -42,7 +42,7 @@ class Checker:
     def results(self, launch: Launch) -> list[Result]:
         """One result, or one for each path and range of releases that was asked for."""
         if not launch.framework:
-            return [self._without_settings(launch)]
+            return [unjudged.without_settings(launch, self.ignore)]
         target = self.target or Target(launch.framework)
         first = self._on_path(launch, target)
         if not self.all_paths or first[0].target is None:
@@ -68,11 +68,13 @@ class Checker:
         except Unsupported as error:  # a release outside the table
             newest = judge(case.on(table.VERSIONS[-1]))
             return [
-                self._uncovered(newest, found, error) if newest.settings.samples else self._without_settings(launch)
+                self._uncovered(newest, found, error)
+                if newest.settings.samples
+                else unjudged.without_settings(launch, self.ignore)
             ]
         newest = ranges[-1].judgement
         if not newest.settings.samples and not newest.findings:
-            return [self._without_settings(launch)]
+            return [unjudged.without_settings(launch, self.ignore)]
         if self.all_releases:
             return [self._result([each], "--all-releases") for each in self._joined(ranges, by_finding=True)]
         if not found.versions:
@@ -114,22 +116,7 @@ class Checker:
         launch, target = newest.case.launch, newest.target._replace(version=found.versions[-1])
         fix = "read its sampling code yourself; --all-releases shows the releases that are covered"
         finding = Described("no-adapter", "unchecked", launch.file, launch.line, "--target", str(error), fix)
-        return self._unchecked(Result(launch.file, "ok", target, launch.line, found.origin), finding)
-
-    def _without_settings(self, launch: Launch) -> Result:
-        """Skip a file in which no reader found its keys, unless it holds a sampling value."""
-        for name, leaf in sampling_values(launch.base):
-            *others, last = (f"{SYSTEMS[each].name}'s" for each in FRAMEWORKS)
-            message = f"This looks like a sampling value, in a layout that is not one of {', '.join(others)} or {last}."
-            fix = "check the config that the framework itself receives, or pass --ignore unknown-layout"
-            finding = Described("unknown-layout", "unchecked", leaf.file, leaf.line, name, message, fix)
-            return self._unchecked(Result(launch.file, "skipped"), finding)
-        return Result(launch.file, "skipped")
-
-    def _unchecked(self, result: Result, finding: Described) -> Result:
-        if finding.id in self.ignore:
-            return replace(result, notes=[f"Left out by --ignore: {finding.id}. Nothing was checked."])
-        return replace(result, verdict="unchecked", findings=[finding])
+        return unjudged.unchecked(Result(launch.file, "ok", target, launch.line, found.origin), finding, self.ignore)
 
 
 def _ranges(case: Case, versions: Sequence[str]) -> Iterator[_Range]:

@@ -62,6 +62,7 @@ class Program:
             overrides=tuple(self.arguments.overrides),
             unknown=tuple(self.arguments.unknown),
             entry=self.entry.text.replace(HOLE, "..."),
+            program=self.file,
             folder=Path(self.command.folder or ""),
             environment=self.command.environment,
         )

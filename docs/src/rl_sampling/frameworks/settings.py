@@ -7,7 +7,8 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from rl_sampling.errors import Unreadable
 from rl_sampling.model.behaviour import REMOVE
-from rl_sampling.read.document import Environment, Leaf, Tree, Unknown
+from rl_sampling.read.document import Leaf, Tree, Unknown
+from rl_sampling.read.environment import Environment
 from rl_sampling.read.interpolation import resolve
 from rl_sampling.read.numbers import checked
 from rl_sampling.read.overrides import Override

@@ -15,7 +15,7 @@ from rl_sampling.read import arguments
 from rl_sampling.read.document import COMMAND_LINE, Unknown
 from rl_sampling.read.inheritance import Files
 from rl_sampling.read.kinds import start_of
-from rl_sampling.read.launch import Launch
+from rl_sampling.read.launch import Launch, ServerCommand
 from rl_sampling.read.overrides import Override
 from rl_sampling.read.shell.command import MENTIONING, Command
 from rl_sampling.read.shell.interpreter import commands
@@ -51,7 +51,7 @@ def _distinct(files: Files, script: Path, called: list[Command], given: Given) -
     """Each different launch. Those after the script gives up count only if there is none before."""
     found: dict[tuple[str | None, ...], tuple[Command, list[Launch], list[Override]]] = {}
     cut_off: list[Override] = []
-    servers: list[tuple[Override, ...]] = []
+    servers: list[ServerCommand] = []
     for command in called:
         if command.refusal and found and not next(iter(found.values()))[0].refusal:
             break
@@ -61,8 +61,8 @@ def _distinct(files: Files, script: Path, called: list[Command], given: Given) -
         elif own := programs.launches(files, script, command, given) or _handed_on(script, command):
             cut_off = []
             found[key] = command, [replace(launch, servers=tuple(servers)) for launch in own], cut_off
-        elif (flags := programs.vllm_server(command)) is not None:
-            servers, cut_off = [*servers, flags], []
+        elif (server := programs.vllm_server(command)) is not None:
+            servers, cut_off = [*servers, server], []
         elif settings := _cut_off(command):
             cut_off += settings
         elif programs.is_program(command):  # what is cut off from here on was meant for this one

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,21 +30,6 @@ class Unknown:
 
     #: Why, as a phrase: "the output of a command".
     reason: str
-
-
-class Environment(NamedTuple):
-    """The variables that a script exports to a launch, which come before this process's own."""
-
-    exported: Mapping[str, str | Unknown] = {}
-    #: Set where code that was not read may have exported any other.
-    others: Unknown | None = None
-
-    def get(self, name: str) -> str | Unknown | None:
-        return self.exported.get(name, self.others)
-
-
-#: That of a launch which no script starts.
-NO_EXPORTS = Environment()
 
 
 class Items(tuple["Tree | Leaf", ...]):

@@ -12,19 +12,8 @@ from functools import lru_cache
 from typing import Any
 
 from rl_sampling.errors import Unreadable
-from rl_sampling.read.document import (
-    MAX_DEPTH,
-    MISSING,
-    NO_EXPORTS,
-    Environment,
-    Items,
-    Leaf,
-    Tree,
-    Unknown,
-    child,
-    children,
-    plain,
-)
+from rl_sampling.read.document import MAX_DEPTH, MISSING, Items, Leaf, Tree, Unknown, child, children, plain
+from rl_sampling.read.environment import NO_EXPORTS, Environment
 
 MAX_REFERENCES = 1000
 #: The characters of all the expressions that one value needs, and of all that they give.

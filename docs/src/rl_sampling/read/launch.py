@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from rl_sampling.read.document import NO_EXPORTS, Environment, Leaf, Tree, Unknown
+from rl_sampling.read.document import Leaf, Tree, Unknown
+from rl_sampling.read.environment import NO_EXPORTS, Environment
 from rl_sampling.read.overrides import Override
 
 #: How the user writes a value: `top_p=0.9` for Hydra, `--top_p 0.9`, or `top_p=0.9` in a Python call.
@@ -23,6 +24,16 @@ class Lenience(Enum):
     AS_SHIPPED = "as shipped"
 
 
+class ServerCommand(NamedTuple):
+    """A command that starts a vLLM server."""
+
+    #: `vllm` for vLLM's own command, or else the framework's command that wraps it.
+    program: str
+    flags: tuple[Override, ...]
+    #: Set where it may have flags that could not be read.
+    unknown: Leaf | None = None
+
+
 @dataclass(frozen=True)
 class Launch:
     framework: str
@@ -38,8 +49,8 @@ class Launch:
     unknown: tuple[Leaf, ...] = ()
     #: Sampling settings that stand after the launch's command has ended, so that it never gets them.
     cut_off: tuple[Override, ...] = ()
-    #: The flags of each vLLM server that the same script starts.
-    servers: tuple[tuple[Override, ...], ...] = ()
+    #: The vLLM servers that the same script starts before it.
+    servers: tuple[ServerCommand, ...] = ()
     environment: Environment = NO_EXPORTS
     #: Keys that the user's own Python classes declare.
     declared: frozenset[str] = frozenset()
@@ -53,6 +64,12 @@ class Launch:
     #: The launch's working directory.
     folder: Path = Path()
     form: Form = "overrides"
+    #: The source of the program that is started, if it is on this disk.
+    program: Path | None = None
+    #: The repository's own code that samples or scores in the framework's place. Each holds an `Unknown`.
+    own_code: tuple[Leaf, ...] = ()
+    #: For a launch of no known `framework`: the name of the one that it is for. `base` then has its sampling values.
+    other: str = ""
     #: What reading it assumed, in sentences.
     notes: tuple[str, ...] = ()
 

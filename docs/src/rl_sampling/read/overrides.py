@@ -7,17 +7,8 @@ from typing import Any, NamedTuple
 
 from rl_sampling.errors import Unreadable
 from rl_sampling.read import hydra_values
-from rl_sampling.read.document import (
-    COMMAND_LINE,
-    MAX_DEPTH,
-    MISSING,
-    NO_EXPORTS,
-    Environment,
-    Leaf,
-    Tree,
-    Unknown,
-    plain,
-)
+from rl_sampling.read.document import COMMAND_LINE, MAX_DEPTH, MISSING, Leaf, Tree, Unknown, plain
+from rl_sampling.read.environment import NO_EXPORTS, Environment
 from rl_sampling.read.hydra_values import NotHydra
 from rl_sampling.read.interpolation import locate, resolve, target
 from rl_sampling.read.tree import find, is_container, merge, put

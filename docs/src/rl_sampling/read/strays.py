@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from rl_sampling.errors import Unreadable
 from rl_sampling.model.parameters import PARAMETERS, parameter_of
-from rl_sampling.read.document import Environment, Leaf, Tree, children
+from rl_sampling.read.document import Leaf, Tree, children
+from rl_sampling.read.environment import Environment
 from rl_sampling.read.interpolation import resolve
 from rl_sampling.read.tree import find
 

@@ -11,7 +11,8 @@ from rl_sampling.frameworks.settings import FLAG, Key
 from rl_sampling.model.behaviour import REMOVE
 from rl_sampling.model.constraints import Constraint
 from rl_sampling.model.parameters import PARAMETERS
-from rl_sampling.read.document import Environment, Leaf, Tree, Unknown
+from rl_sampling.read.document import Leaf, Tree, Unknown
+from rl_sampling.read.environment import Environment
 from rl_sampling.read.interpolation import locate, resolve
 from rl_sampling.read.strays import Layout
 

@@ -13,7 +13,8 @@ from rl_sampling.frameworks.nemo_rl.releases import Release
 from rl_sampling.frameworks.settings import Key, Missing, Settings, compose, take
 from rl_sampling.model.parameters import parameter_of
 from rl_sampling.model.values import spell
-from rl_sampling.read.document import MISSING, Environment, Leaf, Tree, Unknown
+from rl_sampling.read.document import MISSING, Leaf, Tree, Unknown
+from rl_sampling.read.environment import Environment
 from rl_sampling.read.inheritance import Composed, Files
 from rl_sampling.read.interpolation import locate, text_at
 from rl_sampling.read.launch import Launch

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from rl_sampling.read.document import Environment
+from rl_sampling.read.environment import Environment
 from rl_sampling.read.shell.words import Gap, Place, Word
 
 #: Commands that take another command's text without running it.

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from rl_sampling.errors import Unreadable
-from rl_sampling.read.document import Environment, Unknown
+from rl_sampling.read.document import Unknown
+from rl_sampling.read.environment import Environment
 from rl_sampling.read.shell import paths
 from rl_sampling.read.shell.words import OUTSIDE, Gap, Place, Text, Value, either, first_gap, known, spelled
 
