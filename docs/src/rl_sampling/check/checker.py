@@ -67,11 +67,9 @@ class Checker:
             ranges = list(_ranges(case, versions))
         except Unsupported as error:  # a release outside the table
             newest = judge(case.on(table.VERSIONS[-1]))
-            return [
-                self._uncovered(newest, found, error)
-                if newest.settings.samples
-                else unjudged.without_settings(launch, self.ignore)
-            ]
+            if not newest.settings.samples:
+                return [unjudged.without_settings(launch, self.ignore)]
+            return [self._uncovered(newest, found, error)]
         newest = ranges[-1].judgement
         if not newest.settings.samples and not newest.findings:
             return [unjudged.without_settings(launch, self.ignore)]
