@@ -12,7 +12,7 @@ import simdjson
 from rl_sampling.diagnose.tokens import Floats
 from rl_sampling.errors import Unreadable
 from rl_sampling.evidence import SYSTEMS
-from rl_sampling.frameworks.base import DumpKeys
+from rl_sampling.frameworks.logs import DumpKeys
 from rl_sampling.frameworks.registry import FRAMEWORKS
 
 #: In bytes. NeMo-RL writes about 80 bytes a token, so this holds a sample of 400,000 tokens.

@@ -6,14 +6,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from rl_sampling.frameworks.checkouts import Checkout
+from rl_sampling.frameworks.logs import Logs
 from rl_sampling.frameworks.run import Run
 from rl_sampling.frameworks.settings import Settings
 from rl_sampling.frameworks.signs import Signs
 from rl_sampling.model.behaviour import Behaviour, Remedy
-from rl_sampling.model.metrics import Metric
 from rl_sampling.model.releases import Release
 from rl_sampling.model.trace import Trace
 from rl_sampling.model.values import Config
@@ -67,24 +67,6 @@ class Reader(Protocol[R_contra, F]):
 
     def fits(self, settings: Settings[F], release: R_contra) -> bool:
         """Whether a launch could have been written for a release."""
-
-
-class DumpKeys(NamedTuple):
-    """The keys of a line in a file of logprobs."""
-
-    engine: str
-    trainer: str
-    mask: str
-    ids: str
-
-
-class Logs(NamedTuple):
-    """A folder's `metrics.py`: what a run leaves behind of the gap between its engine and its trainer."""
-
-    #: The best known first.
-    metrics: Sequence[Metric]
-    #: Where the framework itself writes each sample's logprobs, with those of its prompt.
-    dump: DumpKeys | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from rl_sampling.frameworks.base import DumpKeys, Logs
+from rl_sampling.frameworks.logs import DumpKeys, Logs
 from rl_sampling.model.metrics import Metric, Pair
 
 

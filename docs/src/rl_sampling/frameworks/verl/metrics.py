@@ -1,6 +1,6 @@
 """What a run of verl logs of the gap between its engine and its trainer."""
 
-from rl_sampling.frameworks.base import Logs
+from rl_sampling.frameworks.logs import Logs
 from rl_sampling.model.metrics import Metric
 
 LOGS = Logs(
