@@ -70,6 +70,8 @@ class Launch:
     own_code: tuple[Leaf, ...] = ()
     #: For a launch of no known `framework`: the name of the one that it is for. `base` then has its sampling values.
     other: str = ""
+    #: What the file itself installs, as a notebook does. Each is a requirement as pip takes it, such as `name==1.2`.
+    requirements: tuple[str, ...] = ()
     #: What reading it assumed, in sentences.
     notes: tuple[str, ...] = ()
 
