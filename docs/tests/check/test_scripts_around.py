@@ -1,6 +1,12 @@
 """What stands around a launch in a shell script: lines that are cut off from it, a server, and the checker's words."""
 
+from pathlib import Path
+
 import pytest
+
+from rl_sampling.launches import folders, inputs
+from rl_sampling.launches.given import Given
+from rl_sampling.read.inheritance import Files
 
 R = "actor_rollout_ref.rollout."
 SERVED = "trl grpo --use_vllm --vllm_mode server --temperature 0.7"
@@ -109,3 +115,26 @@ def test_a_config_that_the_script_writes_is_not_read_from_its_old_copy(check, wr
     script = write("run.sh", f"{before}\ntrl grpo --config c.yaml")
     assert check(script, *ON_TRL).verdict == verdict
     assert check(script, "--config", write("result.yaml", "use_vllm: true"), *ON_TRL).verdict == "ok"
+
+
+@pytest.mark.parametrize(
+    ("start", "program", "is_known"),
+    [
+        ("nohup /opt/bin/vllm serve m --port 1", "vllm", True),
+        ("python -m vllm.entrypoints.openai.api_server --port 1", "vllm", True),
+        ("srun --nodes 1 trl vllm-serve --port 1", "trl", True),
+        ("python -m trl.scripts.vllm_serve --port 1", "trl", True),
+        ("python3 -m sglang.launch_server --port 1", "sglang", True),
+        ("vllm serve m --port 1 $(cat flags)", "vllm", False),
+    ],
+)
+def test_a_server_is_handed_on_with_its_own_flags(write, start, program, is_known):
+    (launch,) = inputs.launches(Files(), Path(write("run.sh", f"{start} &\n{SERVED}")), Given())
+    (server,) = launch.servers
+    assert (server.program, [*map(str, server.flags)], server.unknown is None) == (program, ["port=1"], is_known)
+
+
+def test_an_excluded_path_is_neither_listed_nor_entered(write):
+    for name in ("a.sh", "b.sh", "old/c.sh"):
+        write(f"repo/{name}", VERL)
+    assert folders.contents(Path("repo"), lambda path: path.name in ("b.sh", "old")).files == [Path("repo/a.sh")]

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,14 +22,18 @@ class Contents(NamedTuple):
     links: list[Path]
 
 
-def contents(folder: Path) -> Contents:
-    """List the files below a folder. Of the hidden folders only Hydra's is entered, and no installed package is."""
+def contents(folder: Path, excluded: Callable[[Path], bool] = lambda path: False) -> Contents:
+    """List the files below a folder. Of the hidden folders only Hydra's is entered, and no installed package is.
+
+    :param excluded: Is asked about each file and folder, by a path that starts with `folder`.
+    """
     found = Contents([], [])
     for root, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name == ".hydra" or not re.match(r"\.|site-packages$", name))
+        visible = (name for name in folders if name == ".hydra" or not re.match(r"\.|site-packages$", name))
+        folders[:] = sorted(name for name in visible if not excluded(Path(root, name)))
         found.links.extend(Path(root, name) for name in folders if os.path.islink(os.path.join(root, name)))
         known = (Path(root, name) for name in sorted(names) if os.path.splitext(name)[1] in KINDS)
-        found.files.extend(filter(_may_matter, known))
+        found.files.extend(path for path in known if not excluded(path) and _may_matter(path))
     return found
 
 

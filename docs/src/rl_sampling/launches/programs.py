@@ -8,7 +8,6 @@ import os
 import re
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 from rl_sampling.frameworks.program import Program
@@ -17,7 +16,7 @@ from rl_sampling.launches import configs
 from rl_sampling.launches.given import Given
 from rl_sampling.read import arguments
 from rl_sampling.read.inheritance import Files
-from rl_sampling.read.launch import Launch, ServerCommand
+from rl_sampling.read.launch import Launch
 from rl_sampling.read.shell.command import MENTIONING, Command
 from rl_sampling.read.shell.words import HOLE, Word
 
@@ -53,17 +52,6 @@ def launches(files: Files, script: Path, command: Command, given: Given) -> list
 def _framework_of(files: Files, config: Path) -> str:
     own = files.own(config)
     return configs.framework_of(own, ()) if isinstance(own, dict) else ""
-
-
-def vllm_server(command: Command) -> ServerCommand | None:
-    """The flags of a command that starts vLLM's own server, if they are all known."""
-    texts = [os.path.basename(word.text) for word in command.words]
-    serves = ("vllm", "serve") in pairwise(texts) or "vllm.entrypoints.openai.api_server" in texts
-    if not serves or texts[0] in MENTIONING:
-        return None
-    found = arguments.parse(command.words, flag_names)
-    # A config file of vLLM's may hold any flag.
-    return None if found.unknown or found.flag("config") else ServerCommand("vllm", tuple(found.flags))
 
 
 def is_program(command: Command) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.registry import IN_TURN, flag_names
-from rl_sampling.launches import programs
+from rl_sampling.launches import programs, servers
 from rl_sampling.launches.given import Given
 from rl_sampling.model.parameters import parameter_of
 from rl_sampling.read import arguments
@@ -51,7 +51,7 @@ def _distinct(files: Files, script: Path, called: list[Command], given: Given) -
     """Each different launch. Those after the script gives up count only if there is none before."""
     found: dict[tuple[str | None, ...], tuple[Command, list[Launch], list[Override]]] = {}
     cut_off: list[Override] = []
-    servers: list[ServerCommand] = []
+    started: list[ServerCommand] = []
     for command in called:
         if command.refusal and found and not next(iter(found.values()))[0].refusal:
             break
@@ -60,9 +60,9 @@ def _distinct(files: Files, script: Path, called: list[Command], given: Given) -
             cut_off = found[key][2]
         elif own := programs.launches(files, script, command, given) or _handed_on(script, command):
             cut_off = []
-            found[key] = command, [replace(launch, servers=tuple(servers)) for launch in own], cut_off
-        elif (server := programs.vllm_server(command)) is not None:
-            servers, cut_off = [*servers, server], []
+            found[key] = command, [replace(launch, servers=tuple(started)) for launch in own], cut_off
+        elif (server := servers.server(command)) is not None:
+            started, cut_off = [*started, server], []
         elif settings := _cut_off(command):
             cut_off += settings
         elif programs.is_program(command):  # what is cut off from here on was meant for this one

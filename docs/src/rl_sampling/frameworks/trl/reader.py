@@ -100,6 +100,8 @@ def _server_flags(launch: Launch, tree: Tree) -> dict[str, Leaf] | None:
     address = re.search(r":(\d+)/?$", text_at(tree, "vllm_server_base_url"))
     port = address[1] if address else _leaf(tree.get("vllm_server_port", Leaf(VLLM_PORT))).value
     for server in reversed(launch.servers):
+        if server.program != "vllm" or server.unknown:
+            continue
         flags = {flag.name: Leaf(flag.value, flag.file, flag.line) for flag in server.flags}
         own = flags.get("port", Leaf(VLLM_PORT)).value
         if isinstance(own, Unknown) or isinstance(port, Unknown) or str(own) == str(port):

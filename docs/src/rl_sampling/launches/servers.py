@@ -1,0 +1,41 @@
+"""Tell whether one command starts an engine's server, and with which flags."""
+
+import os
+import re
+
+from rl_sampling.frameworks.registry import IN_TURN
+from rl_sampling.read import arguments
+from rl_sampling.read.document import Leaf, Unknown
+from rl_sampling.read.launch import ServerCommand
+from rl_sampling.read.shell.command import MENTIONING, Command
+
+#: For each program, a pattern for the one or two words that start its server. A framework's own command may wrap one.
+_STARTS = {
+    "vllm": r"vllm(\.entrypoints\.cli\.main)? serve|.* vllm\.entrypoints\.openai\.api_server",
+    "sglang": r"sglang serve|.* sglang\.launch_server",
+    **{
+        framework.name: rf"{name} vllm-serve|.* {name}\.scripts\.vllm_serve|.* vllm_serve\.py"
+        for framework in IN_TURN
+        for name in framework.signs.commands
+    },
+}
+_IN_CONFIG = Unknown("the server's config file, which may hold any flag")
+
+
+def server(command: Command) -> ServerCommand | None:
+    """Give the server that a command starts, if it starts one."""
+    names = [os.path.basename(word.text) for word in command.words]
+    if not names or names[0] in MENTIONING:
+        return None
+    for at in range(1, len(names)):
+        for program, pattern in _STARTS.items():
+            if re.fullmatch(pattern, f"{names[at - 1]} {names[at]}"):
+                return _with_flags(program, arguments.parse(command.words[at + 1 :]))
+    return None
+
+
+def _with_flags(program: str, found: arguments.Arguments) -> ServerCommand:
+    unknown = list(found.unknown)
+    if config := found.flag("config"):
+        unknown.append(Leaf(_IN_CONFIG, config.file, config.line))
+    return ServerCommand(program, tuple(found.flags), unknown[0] if unknown else None)
