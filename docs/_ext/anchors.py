@@ -1,4 +1,7 @@
-"""Make `<a id="old-id"></a>` before a heading the address of its section, as it is on GitHub."""
+"""Make `<a id="old-id"></a>` before a heading the address of its section, as it is on GitHub.
+
+One that starts a table's cell is the address of that row, and the bold words after it are its title.
+"""
 
 import re
 from typing import Any
@@ -17,10 +20,14 @@ class Anchors(SphinxTransform):
 
     def apply(self, **kwargs: Any) -> None:
         for paragraph in list(self.document.findall(nodes.paragraph)):
-            if not isinstance(paragraph.next_node(), nodes.raw) or ANCHOR.sub("", paragraph.astext()).strip():
+            if not isinstance(paragraph.next_node(), nodes.raw):
                 continue
-            if target := paragraph.next_node(nodes.Element, descend=False, ascend=True):
-                self._give(ANCHOR.findall(paragraph.astext()), target)
+            ids, words = ANCHOR.findall(paragraph.astext()), ANCHOR.sub("", paragraph.astext()).strip()
+            if ids and isinstance(paragraph.parent, nodes.entry):
+                del paragraph[: paragraph.first_child_matching_class(nodes.strong)]
+                self._give(ids, paragraph)
+            elif not words and (target := paragraph.next_node(nodes.Element, descend=False, ascend=True)):
+                self._give(ids, target)
                 paragraph.parent.remove(paragraph)
 
     def _give(self, ids: list[str], target: nodes.Element) -> None:

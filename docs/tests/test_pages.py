@@ -31,7 +31,7 @@ def addresses(page):
     for before, heading in re.findall(r"^(<a id.*\n\n)?#+ (.*)", text, re.MULTILINE):
         ids = [*anchors.ANCHOR.findall(before), docutils_slugify(heading), github_slugify(heading)]
         found |= dict.fromkeys(ids, heading)
-    return found
+    return found | dict(re.findall(r'^\| <a id="(.+?)"></a>\*\*(.+?)\.\*\*', text, re.MULTILINE))  # a table's rows
 
 
 @pytest.mark.parametrize("behaviour", BEHAVIOURS.values(), ids=BEHAVIOURS)

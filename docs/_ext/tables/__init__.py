@@ -1,6 +1,6 @@
 """The pages' tables, each computed by calling the adapters. Importing a module registers its tables."""
 
-from tables import adapters, checker, diagnose, engines, nemo_rl, releases, scripts, trl, verl
+from tables import adapters, checker, diagnose, engines, hazards, nemo_rl, releases, scripts, trl, verl
 from tables.parts import PROCESSED, RECIPE, TABLES, table
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "checker",
     "diagnose",
     "engines",
+    "hazards",
     "nemo_rl",
     "releases",
     "scripts",

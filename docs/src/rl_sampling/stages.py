@@ -2,8 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-#: `reward` is a KL term inside the reward, and `teacher` what a distillation teacher scores.
-Stage = Literal["sent", "applied", "reported", "scored", "reward", "teacher"]
+#: `reward` is a KL term inside the reward, and `teacher` what a distillation teacher scores. The last two are for
+#: hazards: one that spoils the `rollout`, and one that drops a `correction`.
+Stage = Literal["sent", "applied", "reported", "scored", "reward", "teacher", "rollout", "correction"]
 
 
 class Cause(NamedTuple):
@@ -19,6 +20,6 @@ class Cause(NamedTuple):
     key: str
     #: The framework or engine whose code does it.
     system: str
-    #: What happens, in a sentence, where the trace's distributions cannot show it: at `reward` and `teacher`, and at
-    #: `sent` for a key that is written and never used.
+    #: What happens, in a sentence, where the trace's distributions cannot show it: at the stages after `scored`, and
+    #: at `sent` for a key that is written and never used.
     what: str = ""

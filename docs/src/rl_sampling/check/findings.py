@@ -24,7 +24,7 @@ VERDICTS: dict[Verdict, str] = {
     "unchecked": "The answer depends on a release, trainer, key or value that is not known or not covered.",
     "fails": "The launch or the run raises, or yields NaN, over a sampling setting or an attempt at one.",
     "mismatch": "In training, what is sampled, reported and scored is not all the same, "
-    "or a KL in the reward compares filtered logprobs with unfiltered ones.",
+    "a KL in the reward compares filtered logprobs with unfiltered ones, or a hazard spoils the rollouts.",
     "ignored": "The run does something other than what a written value asks.",
     "ok": "None of these holds.",
 }
@@ -94,7 +94,8 @@ def of_traces(settings: Settings[Any], training: Trace, validation: Trace) -> li
         settings, [*_ignored(settings, training, "training"), *_ignored(settings, validation, "validation")]
     )
     explained = {finding.id for finding in mismatches}
-    unread = [_finding("ignored", cause, cause.what) for cause in training.causes_at("sent", "teacher") if cause.what]
+    unused = training.causes_at("sent", "teacher", "correction")
+    unread = [_finding("ignored", cause, cause.what) for cause in unused if cause.what]
     return [*mismatches, *(finding for finding in ignored if finding.id not in explained), *unread]
 
 
@@ -106,7 +107,7 @@ def _mismatches(t: Trace) -> Iterator[Finding]:
     if t.reported != t.scored:  # otherwise the findings above say it all
         for cause in t.causes_at("reported"):
             yield _finding("mismatch", cause, f"{sampling} reports logprobs of [{t.reported}].")
-    for cause in t.causes_at("reward"):
+    for cause in t.causes_at("reward", "rollout"):
         yield _finding("mismatch", cause, cause.what)
 
 

@@ -8,7 +8,9 @@ from typing import Any, Generic, TypeVar
 
 from rl_sampling import engines
 from rl_sampling.errors import Rejected, Unsupported
+from rl_sampling.model.behaviour import Behaviour
 from rl_sampling.model.distribution import Distribution, asked
+from rl_sampling.model.hazard import Harm
 from rl_sampling.model.parameters import PARAMETERS
 from rl_sampling.model.releases import Release
 from rl_sampling.model.trace import Trace
@@ -48,6 +50,22 @@ class Run(Generic[R, F]):
         for name in names:
             own = key or self.keys.get(name, name)
             self.causes.append(Cause(name, stage, behaviour, own, system or self.framework, what))
+
+    def hazard(self, behaviour: Behaviour, key: str, *, as_note: bool = False) -> None:
+        """Record that the config's `key` meets a hazard, unless this release lacks it or the run does not train.
+
+        `as_note` is for harm that is only likely, and for a dropped correction that the config does not ask for.
+        """
+        hazard = behaviour.hazard
+        assert hazard is not None
+        if self.validation or not hazard.is_in(self.release):
+            return
+        what = hazard.what.replace("`", "")
+        if as_note:
+            self.notes.append(f"{what} {hazard.instead.replace('`', '')}")
+            return
+        stage: Stage = "correction" if hazard.harm is Harm.CORRECTION else "rollout"
+        self.because(stage, behaviour.id, "", key=key, what=what)
 
     def inherit(self, behaviour: str, *names: str) -> None:
         """Record that the checkpoint, or else the engine, fills in these parameters."""
@@ -142,6 +160,7 @@ class Run(Generic[R, F]):
         scored: Distribution | None = None,
         *,
         weighted: bool = False,
+        by_sequence: bool = False,
         outside: float = 0.0,
     ) -> Trace:
         return Trace(
@@ -152,6 +171,7 @@ class Run(Generic[R, F]):
             reported=reported,
             scored=scored,
             weighted=weighted,
+            by_sequence=weighted and by_sequence,
             inherits=self.inherits,
             outside=outside,
             causes=tuple(self.causes),

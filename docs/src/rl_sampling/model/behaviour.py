@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Any, NamedTuple
 
+from rl_sampling.model.hazard import Hazard
+
 
 class Stand(Enum):
     """What may stand for a value in a remedy."""
@@ -44,6 +46,8 @@ class Behaviour(NamedTuple):
     page: str
     #: Best first. Turning the key at fault off, and moving to a later release, are always tried too.
     remedies: tuple[Remedy, ...]
+    #: Set where it has a row in the table of hazards, in place of a section.
+    hazard: Hazard | None = None
 
     @property
     def doc(self) -> str:
@@ -55,3 +59,8 @@ class Page(NamedTuple):
 
     def section(self, id: str, title: str, *remedies: Remedy) -> Behaviour:
         return Behaviour(id, title, self.name, remedies)
+
+
+def hazardous(id: str, title: str, hazard: Hazard, *remedies: Remedy) -> Behaviour:
+    """Describe a hazard. An adapter records it with `Run.hazard`."""
+    return Behaviour(id, title, "design-docs/importance-sampling", remedies, hazard)

@@ -33,6 +33,8 @@ class Trace:
     scored: Distribution | None
     #: Whether the reported logprobs enter the loss.
     weighted: bool = False
+    #: Whether the loss multiplies the weights of a response's tokens, and does not weigh each token alone.
+    by_sequence: bool = False
     #: The keys that the checkpoint's `generation_config.json` can fill in.
     inherits: tuple[str, ...] = ()
     #: The probability that the trainer uses for a token outside its own kept set.
@@ -44,7 +46,12 @@ class Trace:
 
     @property
     def on_policy(self) -> bool:
-        """Whether the distribution sampled, the logprobs reported and the distribution scored are the same."""
+        """Whether the distribution sampled, the logprobs reported and the distribution scored are the same.
+
+        It is false too where a setting has a hazard that these cannot show, such as an engine with stale weights.
+        """
+        if self.causes_at("rollout", "correction"):
+            return False
         return self.scored is None or (self.applied == self.scored and self.reported in (None, self.scored))
 
     def causes_at(self, *stages: Stage) -> list[Cause]:

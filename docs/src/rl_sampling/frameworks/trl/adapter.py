@@ -4,7 +4,7 @@ from typing import Any
 
 from rl_sampling.errors import Unsupported
 from rl_sampling.frameworks.run import Run
-from rl_sampling.frameworks.trl import engine, server, trainer
+from rl_sampling.frameworks.trl import engine, hazards, server, trainer
 from rl_sampling.frameworks.trl.facts import Facts
 from rl_sampling.frameworks.trl.guards import construct, corrects, unknown_key
 from rl_sampling.frameworks.trl.keys import ASYNC, EXTRAS, GRPO, MASK, RLOO, Trainer, of_config
@@ -73,6 +73,7 @@ def trace(run: Run[Release, Facts], config: Config) -> Trace:
     if run.validation:
         return run.trace(p, sampler, sent, applied)
 
+    hazards.record(run, p)
     scored = trainer.scored(run, p, applied, replays)
     trainer.blame(run, config, applied)
     run.compare_scored(applied, scored, "rloo" if run.path.startswith("rloo") else "kept-set-replay")

@@ -1,5 +1,6 @@
 """TRL's behaviours."""
 
+from rl_sampling.frameworks.trl import hazards
 from rl_sampling.model.behaviour import REMOVE, VALUE, Page, changing, keeping
 
 PAGE = Page("design-docs/trl")
@@ -50,4 +51,5 @@ BEHAVIOURS = (
         "Other trainers",
         keeping("check this trainer by hand, then pass --ignore other-trainers"),
     ),
+    *hazards.BEHAVIOURS,
 )

@@ -16,6 +16,7 @@ NAME = "trl"
 EXTRAS = "generation_kwargs"
 CORRECTION = "vllm_importance_sampling_correction"
 MASK = "off_policy_mask_threshold"
+SLEEP = "vllm_enable_sleep_mode"
 REGEXES = (GUIDED_REGEX, STRUCTURED_REGEX)
 #: The fields that matter here and that some releases lack.
 DATED = (*SAMPLING, EXTRAS, *REGEXES, PAGED, BATCHING, "vllm_mode", CORRECTION, MASK)

@@ -5,7 +5,7 @@ from typing import Any
 
 from rl_sampling.engines.keys import keys_of
 from rl_sampling.frameworks.settings import FLAG, Key
-from rl_sampling.frameworks.trl.keys import ASYNC, CORRECTION, EXTRAS, GROUP_KEYS, MASK, REGEXES, defaults
+from rl_sampling.frameworks.trl.keys import ASYNC, CORRECTION, EXTRAS, GROUP_KEYS, MASK, REGEXES, SLEEP, defaults
 from rl_sampling.frameworks.trl.releases import BATCHING, COLOCATE, LIGER, PAGED, SAMPLING, SERVER, Release
 from rl_sampling.model.behaviour import REMOVE
 from rl_sampling.model.parameters import PARAMETERS
@@ -13,7 +13,7 @@ from rl_sampling.read.strays import Layout
 
 #: Each switch, with one value of each kind.
 SWITCHES: dict[str, tuple[Any, ...]] = {
-    **dict.fromkeys(("use_vllm", PAGED, BATCHING, *LIGER), FLAG),
+    **dict.fromkeys(("use_vllm", PAGED, BATCHING, *LIGER, SLEEP), FLAG),
     CORRECTION: (True, False),
     "vllm_mode": (COLOCATE, SERVER),
     MASK: (None, 0.5),

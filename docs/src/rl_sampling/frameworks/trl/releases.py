@@ -195,6 +195,9 @@ class Release(releases.Release):
         "trl.processed",
         "Where vLLM is asked for processed logprobs",
     )
+    reloads_checkpoint = has(
+        "0.28.0..1.9.2", "trl.sleep-reload", "A colocated vLLM that sleeps reloads the starting checkpoint on waking"
+    )
     has_mask = has("0.27.0..", "trl.mask", "`off_policy_mask_threshold` exists")
     mask_reads_reported = has("0.27.1..", "trl.mask-reported", "The off-policy mask reads vLLM's logprobs")
     replays_in = varies(
