@@ -57,6 +57,8 @@ class Signs:
     top_level: tuple[str, ...] = ()
     #: Top-level keys that may be its own or another program's, so that the user is asked.
     hints: tuple[str, ...] = ()
+    #: Top-level keys that show a config to train, where programs that only sample take the same kind of config.
+    training_keys: tuple[str, ...] = ()
     #: The names of the Hydra configs that it ships, the default first. Its adapter has their sampling values.
     hydra_configs: tuple[str, ...] = ()
     #: Whether a launch has no defaults but those in its config file.

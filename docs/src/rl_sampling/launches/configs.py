@@ -1,14 +1,17 @@
 """Tell which framework a config file is for, and load it as that framework does."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.registry import FRAMEWORKS, IN_TURN
+from rl_sampling.launches import others
 from rl_sampling.read import hydra_defaults, wandb
 from rl_sampling.read.document import Tree
 from rl_sampling.read.inheritance import Composed, Files
+from rl_sampling.read.kinds import start_of
 from rl_sampling.read.launch import Launch
 from rl_sampling.read.overrides import Override
 from rl_sampling.read.strays import TELLING
@@ -18,6 +21,13 @@ ASK = f"cannot tell which framework this is for; pass {', '.join(_OTHERS)} or {_
 #: A file with one of these at its top level is some framework's config, even if nothing says whose.
 _HINTS = TELLING.union(*(framework.signs.hints for framework in IN_TURN))
 _HYDRA_CONFIGS = [name for framework in IN_TURN for name in framework.signs.hydra_configs]
+#: Words of which a config for reinforcement learning has one, in its text or in the end of its path.
+_ABOUT_RL = re.compile(
+    rb"(?i)reward|rollout|advantage|policy|reinforce"
+    rb"|(?<![a-z])(rl|rlhf|rlvr|rloo|ppo|[dg][ars]po|kl|beta|actor)(?![a-z0-9])"
+)
+#: Words that name a job which samples and does not train.
+_OTHER_JOB = re.compile(r"(?i)(?<![a-z])(filter(ing)?|eval(s|uation)?|infer(ence)?|generat(e|ion))(?![a-z])")
 
 
 def launch_of(files: Files, path: Path | None, overrides: Sequence[Override], asked: str) -> Launch:
@@ -25,6 +35,8 @@ def launch_of(files: Files, path: Path | None, overrides: Sequence[Override], as
 
     A file of no known framework gives a launch with none.
     """
+    if other := others.of_config(files, path, overrides):
+        return other
     if path is None:
         return _without_file(overrides, asked)
     own = files.mapping(path)
@@ -42,6 +54,22 @@ def launch_of(files: Files, path: Path | None, overrides: Sequence[Override], as
         framework = ""
     tree, lineage, overrides = composed
     return Launch(framework, str(path), base=tree, lineage=tuple(lineage), overrides=tuple(overrides))
+
+
+def is_unrelated(files: Files, path: Path) -> bool:
+    """Whether a config that was found in a folder has nothing to do with training on samples."""
+    if other := others.of_config(files, path, ()):
+        return not other.other
+    own = files.mapping(path)
+    if wandb.is_saved(own) or "defaults" in own:
+        return False
+    place = "/".join(path.parts[-2:])
+    if framework := framework_of(own, ()):
+        training_keys = FRAMEWORKS[framework].signs.training_keys
+        return bool(training_keys) and own.keys().isdisjoint(training_keys) and bool(_OTHER_JOB.search(place))
+    if own.keys() <= _HINTS:  # nothing says that it is another program's
+        return False
+    return not _ABOUT_RL.search(place.encode(errors="replace") + b"\n" + start_of(path))
 
 
 def _without_file(overrides: Sequence[Override], asked: str) -> Launch:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rl_sampling.frameworks.registry import IN_TURN
+from rl_sampling.launches import others
 from rl_sampling.launches.configs import launch_of
 from rl_sampling.launches.given import Given
 from rl_sampling.read.document import Unknown
@@ -17,6 +18,8 @@ _LACKS_FLAGS = Unknown("a flag that this parser reads; add the launch's flags or
 
 
 def launches(files: Files, path: Path, given: Given, *, named: bool) -> list[Launch]:
+    if own := others.of_python(path):
+        return own
     found = []
     for framework, config in _configs(path):
         flags = launch_of(files, given.config, given.overrides, framework)

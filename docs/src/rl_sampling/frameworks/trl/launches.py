@@ -82,4 +82,5 @@ SIGNS = Signs(
     flags=Flags(_OWN_FLAGS, partial(fields, GRPO)),
     library=_library,
     hints=(EXTRAS, "num_generations"),
+    training_keys=(*_TRAINING_FLAGS, "num_train_epochs", "max_steps", "gradient_accumulation_steps"),
 )

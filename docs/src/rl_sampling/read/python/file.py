@@ -1,7 +1,5 @@
 """The configs that a Python file makes, and the launch that each amounts to."""
 
-import ast
-import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +7,7 @@ from rl_sampling.errors import Unreadable
 from rl_sampling.read.document import read_bytes
 from rl_sampling.read.launch import Launch, Lenience
 from rl_sampling.read.overrides import Override
+from rl_sampling.read.python import source
 from rl_sampling.read.python.configs import Construction, Finder
 from rl_sampling.read.python.library import Library
 
@@ -18,13 +17,8 @@ def configs_in(path: Path, library: Library) -> list[Construction]:
     if not any(name.encode() in data for name in library.configs) and b"\0" not in data:  # UTF-16 would hide the names
         return []
     try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(data)
-        return list(Finder(str(path), module, library).configs())
-    except (SyntaxError, ValueError) as error:
-        cause = "not UTF-8 text" if b"\0" in data else f"cannot be read as Python: {getattr(error, 'msg', error)}"
-        raise Unreadable(path, cause, getattr(error, "lineno", None)) from None
-    except (RecursionError, MemoryError):  # the parser raises the second when its stack is full
+        return list(Finder(str(path), source.parse(data, path), library).configs())
+    except RecursionError:
         raise Unreadable(path, "nested too deeply, or a name stands for itself") from None
 
 

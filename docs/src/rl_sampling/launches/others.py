@@ -1,0 +1,155 @@
+"""The launches of frameworks that have no adapter, with the sampling values that they write."""
+
+import ast
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from rl_sampling.errors import Unreadable
+from rl_sampling.frameworks.others import Other, others
+from rl_sampling.frameworks.registry import IN_TURN
+from rl_sampling.read import arguments
+from rl_sampling.read.document import Leaf, Tree, Unknown, read_bytes
+from rl_sampling.read.inheritance import Files
+from rl_sampling.read.interpolation import resolve
+from rl_sampling.read.kinds import start_of
+from rl_sampling.read.launch import Launch
+from rl_sampling.read.overrides import Override
+from rl_sampling.read.python import source
+from rl_sampling.read.shell import paths
+from rl_sampling.read.shell.command import MENTIONING, Command
+from rl_sampling.read.tree import find, merge
+
+_ADAPTED_SECTIONS = tuple(name for framework in IN_TURN for name in framework.signs.own_sections)
+_CONFIG = re.compile(r"(?:(?:--)?config=|@)?([^=\0]+\.(?:ya?ml|json|toml))")
+_PROGRAM = re.compile(r"(^|[ /\0])(python[\d.]*|torchrun|deepspeed|accelerate|uv) |\.py\b| -m ")
+_NOT_KNOWN = Unknown("not a plain value")
+
+
+def of_command(files: Files, script: Path, command: Command) -> list[Launch]:
+    """Give a command's launch if it is another framework's.
+
+    For one of their commands that does not train on its own samples, that launch names no framework and has no values.
+    """
+    texts = [word.text for word in command.words]
+    text = " ".join(word for word in texts if " " not in word)
+    if not texts or texts[0] in MENTIONING:
+        return []
+    if any(re.search(other.idle, text) for other in others()):
+        return [Launch("", str(script))]
+    named = next((other for other in others() if re.search(other.trains, text)), None)
+    if not named and not _PROGRAM.search(text):
+        return []
+    settings = arguments.parse(command.words).settings
+    if any(setting.name.startswith(_ADAPTED_SECTIONS) for setting in settings) and not named:
+        return []
+
+    config: Tree = {}
+    for name in filter(None, map(_CONFIG.fullmatch, texts)):
+        with suppress(Unreadable):
+            file = paths.located(name[1], command.folder, script)
+            config = merge(config, _keys(files, file) if file else {})
+    sources = (paths.located(each, command.folder, script) for each in texts if re.fullmatch(r"[^\0]+\.py", each))
+    other = named or _shown_by(config, settings) or next((each for each, _ in _uses(next(sources, None))), None)
+    if other is None:
+        return []
+    if _is_idle(other, config):
+        return [Launch("", str(script))]
+    return [_launch(other, script, command.line, config, settings)]
+
+
+def of_text(script: Path, line: int | None, text: str) -> list[Launch]:
+    """Give the launch that a piece of shell code is a sign of, where that code is not followed."""
+    shown = (other for other in others() if re.search(other.trains, text) or other.owns(re.findall(r"--(\w+)", text)))
+    return [_launch(other, script, line, {}, ()) for other in shown][:1]
+
+
+def of_config(files: Files, path: Path | None, overrides: Sequence[Override]) -> Launch | None:
+    """Give the launch of a config file or of bare flags, if their keys are another framework's."""
+    config = _keys(files, path) if path else {}
+    other = _shown_by(config, overrides)
+    if other and not _is_idle(other, config):
+        return _launch(other, path, None, config, overrides)
+    if other or (path and path.suffix == ".toml"):  # no framework with an adapter takes TOML
+        return Launch("", str(path), base={} if other else config)
+    return None
+
+
+def of_python(path: Path) -> list[Launch]:
+    """Give the launch of a Python file that uses another framework's trainer or config."""
+    for other, module in _uses(path):
+        calls = (node for node in ast.walk(module) if isinstance(node, ast.Call))
+        own = (call for call in calls if getattr(call.func, "id", "") in other.entries)
+        written: Tree = {each.arg: _literal(each.value) for call in own for each in call.keywords if each.arg}
+        return [_launch(other, path, None, written, ())]
+    return []
+
+
+def _literal(node: ast.expr) -> Leaf:
+    with suppress(ValueError, TypeError, RecursionError):
+        return Leaf(ast.literal_eval(node))
+    return Leaf(_NOT_KNOWN)
+
+
+def _uses(path: Path | None) -> Iterator[tuple[Other, ast.Module]]:
+    """Find the frameworks from which a Python file imports one of the names that start training."""
+    data = start_of(path) if path else b""
+    for other in others():
+        if path and any(f"from {package}".encode() in data for package in other.packages):
+            module = source.parse(data, path)
+            imports = (node for node in ast.walk(module) if isinstance(node, ast.ImportFrom))
+            own = (node for node in imports if (node.module or "").partition(".")[0] in other.packages)
+            if any(alias.name in other.entries for node in own for alias in node.names):
+                yield other, module
+
+
+def _keys(files: Files, path: Path) -> Tree:
+    if path.suffix != ".toml":
+        own = files.own(path)
+        return own if isinstance(own, dict) else {}
+    try:
+        return _as_tree(tomllib.loads(read_bytes(path).decode("utf-8-sig")), str(path))
+    except (ValueError, RecursionError) as error:
+        raise Unreadable(path, f"cannot be read as TOML: {error}") from None
+
+
+def _as_tree(table: dict[str, object], file: str) -> Tree:
+    return {
+        key: _as_tree(value, file) if isinstance(value, dict) else Leaf(value, file) for key, value in table.items()
+    }
+
+
+def _shown_by(config: Tree, settings: Sequence[Override]) -> Other | None:
+    if not config.keys().isdisjoint(_ADAPTED_SECTIONS):
+        return None
+    names = [setting.name for setting in settings]
+    for other in others():
+        if other.owns(names) or any(find(config, key) is not None for key in other.own_keys):
+            return other
+    return None
+
+
+def _is_idle(other: Other, config: Tree) -> bool:
+    texts = (f"{key}={entry.text}" for key, entry in config.items() if isinstance(entry, Leaf))
+    return re.search(other.idle, " ".join(texts)) is not None
+
+
+def _launch(other: Other, file: Path | None, line: int | None, config: Tree, settings: Sequence[Override]) -> Launch:
+    for setting in settings:
+        config = setting.apply(config)
+    written: Tree = {name: _resolved(config, name) for name in _names(config) if other.samples_by(name)}
+    return Launch("", str(file) if file else None, line, base=written, other=other.name)
+
+
+def _names(section: Tree, prefix: str = "") -> Iterator[str]:
+    for key, entry in section.items():
+        yield from _names(entry, f"{prefix}{key}.") if isinstance(entry, dict) else [f"{prefix}{key}"]
+
+
+def _resolved(config: Tree, name: str) -> Leaf:
+    with suppress(Unreadable):
+        if leaf := resolve(config, name):
+            return leaf
+    return Leaf(_NOT_KNOWN)
