@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rl_sampling.behaviours import BEHAVIOURS
+from rl_sampling.check import github, overview
 from rl_sampling.check.checker import Checker
 from rl_sampling.check.findings import PASSING, VERDICTS
 from rl_sampling.check.report import Report
@@ -20,6 +21,7 @@ from rl_sampling.read.inheritance import Files
 from rl_sampling.terminal import as_json, complain, emit, takes_colour
 
 ABOUT = "Follow a config's sampling values to the engine and the trainer, before a launch."
+FORMATS = ("text", "json", "github")
 FAILING = [verdict for verdict in VERDICTS if verdict not in PASSING]
 EXITS = f"Exits 0 for {' and '.join(PASSING)}; 1 for {', '.join(FAILING)}; 2 for input that cannot be read."
 
@@ -38,7 +40,13 @@ def parser() -> argparse.ArgumentParser:
     add("--all-releases", action="store_true", help="Check each launch on every release of its framework.")
     add("--generation-config", type=Path, metavar="PATH", help="Read this generation_config.json, or its folder.")
     add("--ignore", action="append", default=[], metavar="ID", help="Leave a finding out. It may be repeated.")
-    add("--format", choices=["text", "json"], default="text", metavar="FORMAT", help="Print text, or json.")
+    add(
+        "--format",
+        choices=FORMATS,
+        default="text",
+        metavar="FORMAT",
+        help="Print text, json, or github's annotations.",
+    )
     add("--config", action="append", default=[], metavar="FILE", help="Name a config as NeMo-RL and TRL take it.")
     add("--config-name", "-cn", metavar="NAME", help="Name verl's config, as Hydra takes it.")
     add("--config-path", "--config-dir", "-cp", "-cd", type=Path, metavar="FOLDER", help="Name that config's folder.")
@@ -61,8 +69,15 @@ def main(arguments: Sequence[str]) -> int:
         complain(errors[-1])
     if options.format == "json":
         emit(as_json({"configs": [result.as_json() for result in results], "errors": errors}))
-    elif lines := _lines(checked, checker.all_releases, unreadable if has_summary else None):
-        emit("\n".join(lines).rstrip())
+    else:
+        if options.format == "github":
+            lines = [*github.annotations(results, errors)]
+        else:
+            lines = [*_lines(checked, always_compare=checker.all_releases)]
+        if has_summary:
+            lines.append(overview.count(Report(takes_colour()), results, unreadable))
+        if lines:
+            emit("\n".join(lines).rstrip())
     return 2 if errors else int(any(result.verdict not in PASSING for result in results))
 
 
@@ -89,18 +104,16 @@ def _checked(
     return checked, errors
 
 
-def _lines(checked: Sequence[_Checked], always_compare: bool, unreadable: int | None) -> list[str]:
-    """The report as text. It ends in a summary unless `unreadable` is None."""
-    report, lines = Report(takes_colour()), []
-    for results, named in checked:
-        if named:
-            lines += [*(report.compared(results) if results[1:] or always_compare else report.full(results[0])), ""]
-        else:
-            lines += [line for result in results for line in report.brief(result)]
-    if unreadable is not None:
-        in_folders = [result for results, named in checked if not named for result in results]
-        lines += report.summary([result for results, _ in checked for result in results], in_folders, unreadable)
-    return lines
+def _lines(checked: Sequence[_Checked], *, always_compare: bool) -> Iterator[str]:
+    """Give each named launch in full, then an overview of those in folders."""
+    report = Report(takes_colour())
+    for results in (launch.results for launch in checked if launch.named):
+        yield from report.compared(results) if results[1:] or always_compare else report.full(results[0])
+        yield ""
+    in_folders = [result for launch in checked if not launch.named for result in launch.results]
+    yield from overview.causes(report, in_folders)
+    yield from overview.passed(in_folders)
+    yield from overview.remarks(in_folders)
 
 
 def _checker(options: argparse.Namespace) -> Checker:

@@ -1,12 +1,11 @@
-"""Results as text."""
+"""The results of one launch as text."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rl_sampling.addresses import link
-from rl_sampling.check.findings import VERDICTS, Verdict
-from rl_sampling.check.result import Result
+from rl_sampling.check.findings import Verdict
+from rl_sampling.check.result import Described, Result
 from rl_sampling.check.wording import OR
 from rl_sampling.model.distribution import Distribution, DividedLogprobs, KeptSet
 from rl_sampling.model.parameters import PARAMETERS, parameter_of
@@ -24,9 +23,9 @@ class Report:
 
     def full(self, result: Result) -> Iterator[str]:
         """Every stage of every key, then the verdict."""
-        yield _title(result)
+        yield title(result)
         if result.verdict == "skipped" and not result.notes:
-            yield f"{self._verdict('skipped')}: no sampling settings"
+            yield f"{self.verdict('skipped')}: no sampling settings"
             return
         if result.release_from:
             yield printable(f"release: {result.release_from}")
@@ -36,70 +35,52 @@ class Report:
             yield from _table("sampling" if scores_nothing else "training", result.written, result.sent, result.stages)
         if v := result.validation:
             yield from _table("validation", result.written, v.sent, {"applied": v.applied})
-        yield f"verdict: {self._verdict(result.verdict)}"
+        elif result.training is None and any(map(is_validations, result.written)):
+            yield from _table("validation", result.written, None, {"applied": None})
+        yield f"verdict: {self.verdict(result.verdict)}"
         yield from self._findings(result)
-        yield from _notes(result.notes)
-
-    def brief(self, result: Result) -> Iterator[str]:
-        """The findings alone."""
-        if result.findings:
-            yield f"{_title(result)}: {self._verdict(result.verdict)}"
-            yield from self._findings(result)
-            yield ""
+        yield from notes(result.notes)
 
     def compared(self, results: Sequence[Result]) -> Iterator[str]:
         """One launch on several paths or releases."""
-        yield printable(_place(results[0].file, results[0].line) or "command line")
+        yield printable(place(results[0].file, results[0].line) or "command line")
         yield ""
         names = [printable(_targets(result)) for result in results]
         width = max(map(len, names))
         for name, result in zip(names, results, strict=True):
-            yield f"{name:{width}}  {self._verdict(result.verdict)}"
+            yield f"{name:{width}}  {self.verdict(result.verdict)}"
         for name, result in zip(names, results, strict=True):
             if result.findings:
                 yield from ("", name, *self._findings(result))
-        yield from _notes(list(dict.fromkeys(note for result in results for note in result.notes)))
-
-    def summary(self, results: Sequence[Result], noted: Sequence[Result], unreadable: int) -> Iterator[str]:
-        """The notes of `noted`, each once, then the count of each verdict."""
-        files: dict[str, list[str | None]] = {}
-        for result in noted:
-            for note in result.notes:
-                files.setdefault(note, []).append(result.file)
-        yield from _notes(
-            [f"{note} ({first}{f' and {len(rest)} more' if rest else ''})" for note, (first, *rest) in files.items()]
-        )
-        counts = Counter(result.verdict for result in results)
-        order = sorted(VERDICTS, key=lambda verdict: (verdict != "ok", verdict == "skipped"))
-        parts = [f"{counts[verdict]} {self._verdict(verdict)}" for verdict in order if counts[verdict]]
-        parts += [f"{unreadable} unreadable"] if unreadable else []
-        total = len(results) + unreadable
-        yield f"{total} config{'s' * (total != 1)}: {', '.join(parts)}"
+        yield from notes(list(dict.fromkeys(note for result in results for note in result.notes)))
 
     def _findings(self, result: Result) -> Iterator[str]:
         for finding in result.findings:
-            place = _place(finding.file, finding.line)
-            yield printable(" ".join(filter(None, [f"[{finding.id}]", finding.key, place and f"({place})"])))
-            if finding.verdict == "fails":  # upstream's words stay on one line, to be searched for
-                yield printable(f"  {finding.message}")
-            else:
-                yield from wrap(finding.message, "  ")
-            first, *others = printable(finding.fix).split(OR)
-            yield from (f"  fix: {first}", *(f"   or: {other}" for other in others))
-            yield f"  see: {link(finding.doc)}"
+            yield from explained(finding)
 
-    def _verdict(self, verdict: Verdict) -> str:
+    def verdict(self, verdict: Verdict) -> str:
         return f"\x1b[{_COLOURS[verdict]}m{verdict}\x1b[0m" if self.colour else verdict
 
 
-def _place(file: str | None, line: int | None) -> str:
+def explained(finding: Described) -> Iterator[str]:
+    """Give a finding's lines: where it is, what is wrong, the fixes and the link."""
+    where = place(finding.file, finding.line)
+    yield printable(" ".join(filter(None, [f"[{finding.id}]", finding.key, where and f"({where})"])))
+    if finding.verdict == "fails":  # upstream's words stay on one line, to be searched for
+        yield printable(f"  {finding.message}")
+    else:
+        yield from wrap(finding.message, "  ")
+    first, *others = printable(finding.fix).split(OR)
+    yield from (f"  fix: {first}", *(f"   or: {other}" for other in others))
+    yield f"  see: {link(finding.doc)}"
+
+
+def place(file: str | None, line: int | None) -> str:
     return ":".join(str(part) for part in (file, line) if part)
 
 
-def _title(result: Result) -> str:
-    return printable(
-        " on ".join(filter(None, [_place(result.file, result.line), result.target and str(result.target)]))
-    )
+def title(result: Result) -> str:
+    return printable(" on ".join(filter(None, [place(result.file, result.line), result.target and str(result.target)])))
 
 
 def _targets(result: Result) -> str:
@@ -108,9 +89,13 @@ def _targets(result: Result) -> str:
     return str(result.target._replace(version=result.ranges[0].releases) if len(result.ranges) == 1 else result.target)
 
 
-def _notes(notes: Sequence[str]) -> Iterator[str]:
-    for note in notes:
+def notes(sentences: Iterable[str]) -> Iterator[str]:
+    for note in sentences:
         yield from wrap(note, "note: ")
+
+
+def is_validations(key: str) -> bool:
+    return key.startswith("val_")
 
 
 def _table(
@@ -118,15 +103,15 @@ def _table(
 ) -> Iterator[str]:
     values: dict[str, list[str]] = {}
     for key, value in written.items():
-        if key.startswith("val_") == (phase == "validation"):
+        if is_validations(key) == (phase == "validation"):
             section = key.rpartition(".")[0].removeprefix("val_kwargs").rpartition(".")[2].removeprefix("generation_")
-            values.setdefault(parameter_of(key), []).append(_short(value) + (section and f" in {section}"))
+            values.setdefault(parameter_of(key), []).append(short(value) + (section and f" in {section}"))
     sent = sent or {}
     rows = [[phase, "written", "sent", *stages]]
     for name in PARAMETERS:
         if name in values or name in sent or any(stage and name in stage.by_parameter() for stage in stages.values()):
             cells = [_cell(stage, name) for stage in stages.values()]
-            rows.append([name, ", ".join(values.get(name, "-")), _short(sent[name]) if name in sent else "-", *cells])
+            rows.append([name, ", ".join(values.get(name, "-")), short(sent[name]) if name in sent else "-", *cells])
     yield from table(rows)
     yield ""
 
@@ -145,9 +130,9 @@ def _cell(stage: Distribution | None, name: str) -> str:
         case DividedLogprobs():
             return "after softmax"
         case step:
-            return _short(step.value)
+            return short(step.value)
 
 
-def _short(value: Any) -> str:
+def short(value: Any) -> str:
     text = spell(value)
     return text if len(text) <= CELL else f"{text[: CELL - 3]}..."

@@ -10,6 +10,7 @@ from rl_sampling.check import wording
 from rl_sampling.check.findings import Finding, Verdict, verdict_of
 from rl_sampling.check.fixes import fixes
 from rl_sampling.check.judgement import Judgement, as_overrides
+from rl_sampling.check.masking import Mask
 from rl_sampling.errors import Rejected, Unsupported
 from rl_sampling.frameworks.settings import Refusal
 from rl_sampling.frameworks.target import Target
@@ -19,6 +20,9 @@ from rl_sampling.model.trace import Trace
 from rl_sampling.read.document import Leaf, Unknown
 from rl_sampling.read.strays import Stray
 from rl_sampling.stages import Cause
+
+STAGES = ("applied", "reported", "scored")
+_SHOWN = frozenset([*PARAMETERS, "logprobs_mode"])
 
 
 class Described(NamedTuple):
@@ -50,6 +54,11 @@ class RangeVerdict(NamedTuple):
     verdict: Verdict
 
 
+class Validation(NamedTuple):
+    sent: Mapping[str, Any]
+    applied: Distribution
+
+
 @dataclass(frozen=True)
 class Result:
     file: str | None
@@ -65,17 +74,12 @@ class Result:
     #: Known even where the engine or the trainer then refuses it.
     sent: Mapping[str, Any] | None = None
     training: Trace | None = None
+    #: Training's distributions, as they are shown. One that is not reached, or does not exist, is None.
+    stages: Mapping[str, Distribution | None] = field(default_factory=lambda: dict.fromkeys(STAGES))
     #: None where it samples as training does.
-    validation: Trace | None = None
+    validation: Validation | None = None
     findings: Sequence[Described] = ()
     notes: Sequence[str] = ()
-
-    @property
-    def stages(self) -> dict[str, Distribution | None]:
-        """Training's three distributions. One that is not reached, or does not exist, is None."""
-        t = self.training
-        stages = (t.applied, t.reported, t.scored) if t else (None, None, None)
-        return dict(zip(("applied", "reported", "scored"), stages, strict=True))
 
     def as_json(self) -> dict[str, Any]:
         v = self.validation
@@ -96,26 +100,40 @@ class Result:
 
 
 def result_of(judgement: Judgement, ignore: Collection[str]) -> Result:
-    launch, training, validation = judgement.case.launch, judgement.training, judgement.validation
+    launch, training, mask = judgement.case.launch, judgement.training, Mask(judgement)
     kept = [finding for finding in judgement.findings if finding.id not in ignore]
-    written = (training.written if training else {}) | judgement.settings.values
-    teachers = {name for name, key in judgement.settings.keys.items() if key.of_teacher}
+    stages = (training.applied, training.reported, training.scored) if training else (None, None, None)
     return Result(
         file=launch.file,
         verdict=verdict_of(kept),
-        target=judgement.target,
+        target=mask.target(judgement.target),
         line=launch.line,
-        written={
-            key: "unknown" if isinstance(value, Unknown) else value
-            for key, value in written.items()
-            if parameter_of(key) in (*PARAMETERS, "logprobs_mode") and key not in teachers
-        },
-        sent=training.sent if training else _sent(judgement),
+        written=mask.value(_written(judgement)),
+        sent=mask.value(training.sent if training else _sent(judgement)),
         training=training,
-        validation=validation if training and validation and validation.sent != training.sent else None,
-        findings=[_described(judgement, finding) for finding in kept],
-        notes=[*wording.notes(judgement), *_left_out(judgement, ignore)],
+        stages={name: stage and mask.distribution(stage) for name, stage in zip(STAGES, stages, strict=True)},
+        validation=_validation(judgement, mask),
+        findings=[_described(judgement, finding, mask) for finding in kept],
+        notes=[mask.text(note) for note in (*wording.notes(judgement), *_left_out(judgement, ignore))],
     )
+
+
+def _written(judgement: Judgement) -> dict[str, Any]:
+    """Give the policy's sampling values, over the framework's defaults where there is a trace."""
+    settings = judgement.settings
+    values = (judgement.training.written if judgement.training else {}) | settings.values
+    return {
+        key: "unknown" if isinstance(value, Unknown) else value
+        for key, value in values.items()
+        if parameter_of(key) in _SHOWN and not (key in settings.keys and settings.keys[key].of_teacher)
+    }
+
+
+def _validation(judgement: Judgement, mask: Mask) -> Validation | None:
+    training, validation = judgement.training, judgement.validation
+    if training and validation and validation.sent != training.sent:
+        return Validation(mask.value(validation.sent), mask.distribution(validation.applied))
+    return None
 
 
 def _sent(judgement: Judgement) -> dict[str, Any] | None:
@@ -128,19 +146,22 @@ def _sent(judgement: Judgement) -> dict[str, Any] | None:
     return None
 
 
-def _described(judgement: Judgement, finding: Finding) -> Described:
+def _described(judgement: Judgement, finding: Finding, mask: Mask) -> Described:
     offered, origin = fixes(judgement, finding), _origin(judgement, finding)
     edit = next((fix for fix in offered if not fix.version and not fix.advice), None)
+    overrides = as_overrides(edit.edit, judgement.settings) if edit else []
     return Described(
         id=finding.id,
         verdict=finding.verdict,
         file=origin.file or judgement.case.launch.file,
         line=origin.line if origin.file else judgement.case.launch.line,
         key=judgement.settings.name(finding.key),
-        message=wording.message(judgement, finding),
-        fix=wording.fix(judgement, finding, offered),
-        overrides=[str(override) for override in as_overrides(edit.edit, judgement.settings)] if edit else [],
-        drop=[str(override) for override in edit.dropped] if edit else [],
+        message=mask.text(wording.message(judgement, finding)),
+        fix=mask.text(wording.fix(judgement, finding, offered)),
+        overrides=[mask.text(str(override)) for override in as_overrides(edit.edit, judgement.settings)]
+        if edit
+        else [],
+        drop=[mask.text(str(override)) for override in edit.dropped] if edit else [],
         changes_experiment=edit is not None and not edit.keeps,
         cured_in=next((fix.version for fix in offered if fix.version), None),
     )

@@ -11,6 +11,7 @@ import yaml
 
 from rl_sampling.errors import Unreadable
 from rl_sampling.read import scalars
+from rl_sampling.read.secrets import outline
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 50
@@ -133,7 +134,7 @@ def parse(data: bytes, file: str) -> Tree | Leaf:
             # A colon with no plain space after it is noticed a line later. Quoted, a tab or a no-break space shows.
             first = mark.line - cause.startswith("mapping values")
             lines = text.splitlines()[max(first, 0) : mark.line + 1]
-            cause += f", in {' and '.join(repr(line[:60]) for line in lines)}" if lines else ""
+            cause += f", in {' and '.join(repr(outline(line[:60])) for line in lines)}" if lines else ""
         raise Unreadable(file, cause, mark.line + 1 if mark else None) from None
 
 

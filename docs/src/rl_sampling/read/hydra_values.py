@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from rl_sampling.read.document import MAX_DEPTH, Items, Leaf, Tree, Unknown
 from rl_sampling.read.scalars import check_digits
+from rl_sampling.read.secrets import outline
 
 T = TypeVar("T")
 
@@ -107,7 +108,7 @@ class _Parser:
 
     def _unexpected(self) -> NotHydra:
         rest = self.text[self.position :]
-        return NotHydra(f"it cannot continue with {rest[:20]!r}" if rest else "it ends too early")
+        return NotHydra(f"it cannot continue with {outline(rest[:20])!r}" if rest else "it ends too early")
 
 
 def _unescaped(text: str) -> str:

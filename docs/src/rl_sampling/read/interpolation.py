@@ -62,7 +62,7 @@ def resolve(tree: Tree, name: str, environment: Environment = NO_EXPORTS) -> Lea
     except _Missing as stop:
         raise entry.error(f"{stop} is still ???; give it a value, as in {stop}=VALUE") from None
     except _Unresolved as error:
-        raise entry.error(f"{reached}: cannot resolve {entry.text[:60] or name}: {error}") from None
+        raise entry.error(f"{reached}: cannot resolve {_first_reference(entry.text) or name}: {error}") from None
     return Leaf(plain(found.entry), entry.file, entry.line) if found else None
 
 
@@ -188,7 +188,7 @@ class _Evaluation:
         except RecursionError:
             raise _Unresolved("it nests past the limit of Python's stack") from None
         except Exception as error:  # the parser and the resolvers each have their own
-            raise _Unresolved(str(error).partition("\n")[0][:200]) from None
+            raise _Unresolved(_without_quotations(error)) from None
 
     def _call(self, name: str, arguments: tuple[Any, ...]) -> Any:
         from omegaconf.resolvers import oc
@@ -234,6 +234,18 @@ class _Evaluation:
         self.characters += characters
         if self.characters > MAX_LENGTH:
             raise _Unresolved(f"it expands past the limit of {MAX_LENGTH:,} characters")
+
+
+def _first_reference(text: str) -> str:
+    """Give the start of an expression, up to the text or the default that may be a secret."""
+    match = re.search(r"(\$\{[\w.:\[\]-]{0,60}){1,3}\}*", text)
+    return (match[0] if match[0].endswith("}") else f"{match[0]}...") if match else ""
+
+
+def _without_quotations(error: Exception) -> str:
+    """Give an error's first line. The parser's quote the text that they stumble on, which may be a variable's."""
+    line = str(error).partition("\n")[0][:200]
+    return line if isinstance(error, KeyError) else re.sub(r"""['"].*""", "...", line)
 
 
 @lru_cache(maxsize=1024)

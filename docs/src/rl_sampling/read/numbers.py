@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from rl_sampling.model.parameters import PARAMETERS, parameter_of
 from rl_sampling.read.document import Leaf, Unknown
+from rl_sampling.read.secrets import is_public
 
 
 def checked(name: str, leaf: Leaf) -> Leaf:
@@ -13,7 +14,7 @@ def checked(name: str, leaf: Leaf) -> Leaf:
     if parameter is None or value is None or isinstance(value, Unknown):
         return leaf
     if parameter.kind is bool and not isinstance(value, int):
-        raise leaf.error(f"{name} is {repr(value)[:60]}; write true or false")
+        raise leaf.error(f"{name} is {_quoted(value)}; write true or false")
     if parameter.kind not in (int, float):
         return leaf
     with suppress(TypeError, ValueError, OverflowError):
@@ -26,4 +27,12 @@ def checked(name: str, leaf: Leaf) -> Leaf:
         hint = f"which has a decimal comma; write {text.replace(',', '.')}"
     else:
         hint = "which is not a finite number" if text else "which is empty; is a shell variable unset?"
-    raise leaf.error(f"{name} is {repr(value)[:60]}, {hint}")
+    raise leaf.error(f"{name} is {_quoted(value)}, {hint}")
+
+
+def _quoted(value: object) -> str:
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "a section"
+    if is_public(str(value)):
+        return repr(value)
+    return "some text" if isinstance(value, str) else "a huge number"

@@ -11,6 +11,7 @@ from rl_sampling.read.document import COMMAND_LINE, MAX_DEPTH, MISSING, Leaf, Tr
 from rl_sampling.read.environment import NO_EXPORTS, Environment
 from rl_sampling.read.hydra_values import NotHydra
 from rl_sampling.read.interpolation import locate, resolve, target
+from rl_sampling.read.secrets import shown
 from rl_sampling.read.tree import find, is_container, merge, put
 
 _FORM = re.compile(r"(\+{0,2}|~)([A-Za-z_][\w.@/-]*)(?:=(.*))?", re.DOTALL)
@@ -43,6 +44,11 @@ class Override(NamedTuple):
         return f"~{self.name}" if self.prefix == "~" and not self.text else f"{self.prefix}{self.name}={self.text}"
 
     @property
+    def shown(self) -> str:
+        """As it is written, but without a value that may be a secret."""
+        return str(self._replace(text=shown(self.text)))
+
+    @property
     def value(self) -> Any:
         return plain(_read(self)[0])
 
@@ -56,15 +62,15 @@ class Override(NamedTuple):
         entry, fault = _read(self)
         # A decimal comma is left to whoever reads the key, who can say what was meant.
         if fault and not _DECIMAL_COMMA.fullmatch(self.text):
-            return Objection(f"Error parsing override '{self}': {fault}.")
+            return Objection(f"Error parsing override '{self.shown}': {fault}.")
         if not _NAME.fullmatch(self.name):
-            return Objection(f"Error parsing override '{self}': {self.name} is not the name of a key.")
+            return Objection(f"Error parsing override '{self.shown}': {self.name} is not the name of a key.")
         try:
             if self.prefix == "~":
                 return self._undeletable(tree, environment)
             return self._unsettable(tree, entry, environment)
         except Unreadable as error:
-            return Objection(f"Error merging override {self}: {error}")
+            return Objection(f"Error merging override {self.shown}: {error}")
 
     def apply(self, tree: Tree) -> Tree:
         """The tree after this override, as if it had whichever prefix Hydra asks for."""
@@ -85,10 +91,10 @@ class Override(NamedTuple):
             )
         old = find(tree, self.name)
         if (item := _list_on_the_way(tree, self.name)) and find(tree, item) is None:
-            return Objection(f"Error merging override {self}: the list has no item {item}.")
+            return Objection(f"Error merging override {self.shown}: the list has no item {item}.")
         if self.prefix == "" and (old is None or (isinstance(old, dict) and _adds(tree, self.name, old, entry))):
             plus = self._replace(prefix="+")
-            return Objection(f"Could not override '{self.name}'. To append to your config use {plus}", plus)
+            return Objection(f"Could not override '{self.name}'. To append to your config use {plus.shown}", plus)
         if is_container(entry):
             self.apply(tree)  # raises for a list over a section, or the reverse
         return None
@@ -99,10 +105,11 @@ class Override(NamedTuple):
             return Objection(f"Could not delete from config. '{self.name}' does not exist.")
         expected = self.value if self.text else None
         if expected not in (None, value) and not (isinstance(value, Unknown) or isinstance(expected, Unknown)):
-            message = f"Could not delete from config. The value of '{self.name}' is {value} and not {expected}."
+            values = f"{shown(str(value))} and not {shown(str(expected))}"
+            message = f"Could not delete from config. The value of '{self.name}' is {values}."
             return Objection(message, self._replace(text=""))
         if _list_on_the_way(tree, self.name) == self.name:
-            return Objection(f"Error merging override {self}: an item of a list cannot be deleted.")
+            return Objection(f"Error merging override {self.shown}: an item of a list cannot be deleted.")
         return None
 
 

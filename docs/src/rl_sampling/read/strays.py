@@ -19,8 +19,19 @@ from rl_sampling.read.tree import find
 ABBREVIATIONS = {"temp": "temperature", "reppenalty": "repetitionpenalty", "repeatpenalty": "repetitionpenalty"}
 #: Below this many letters, one wrong letter can make another word, so it counts only beside the real keys.
 SHORT = 8
-#: Real words that are one letter from a sampling key.
-WORDS_OF_THEIR_OWN = ("topn", "top", "min", "mini")
+#: Real words that are close to a sampling key.
+WORDS_OF_THEIR_OWN = (
+    "topn",
+    "top",
+    "min",
+    "mini",
+    "sample",
+    "samples",
+    "nsample",
+    "nsamples",
+    "upsample",
+    "downsample",
+)
 #: The share of letters that a longer word has in common with the name. It allows two slips in `temperature`.
 ALIKE = 0.8
 #: Words that people add to a parameter's name, mostly to say where it should apply: `vllm_top_p`, `eval_temperature`.
@@ -146,21 +157,25 @@ def _validating(name: str) -> bool:
 
 
 def _may_be_value(name: str, leaf: Leaf) -> bool:
-    """A word or a path is no attempt at a number: `temp: /scratch`."""
+    """Whether a leaf may be an attempt at a parameter's value, as `temp: /scratch` and `do_samples: 1000` are not."""
     parameter = PARAMETERS.get(parameter_of(name))
+    if parameter and parameter.kind is bool:
+        return not re.fullmatch(r"[2-9]|\d\d+|\d*\.\d+", leaf.text)
     is_word = re.match(r"[A-Za-z_/~]|\.+/", leaf.text) and leaf.text.lower() not in ("null", "~")
     return not (is_word and parameter and parameter.kind in (int, float))
 
 
 @cache
 def _closest(key: str, words: frozenset[str], loosely: bool = False) -> str | None:
-    """`loosely` lets a short key be one letter off."""
+    """Find the word that a key is an attempt at. `loosely` lets a short key be one letter off."""
     key = key.rpartition(".")[2]
     if (unqualified := QUALIFIER.sub("", key)) in words:
         return unqualified
     typed = _letters(key)
     typed = ABBREVIATIONS.get(typed, typed)
-    loosely = loosely and typed not in WORDS_OF_THEIR_OWN and key not in ENGINES_ONLY
+    if typed in WORDS_OF_THEIR_OWN:
+        return None
+    loosely = loosely and key not in ENGINES_ONLY
     # A longer name with a word inside it, such as `teacher_temperature`, is a key of its own.
     near = (word for word in words if abs(len(typed) - len(_letters(word))) <= 2)
     likeness, word = max(((_likeness(typed, _letters(word), loosely), word) for word in near), default=(0, ""))
