@@ -93,4 +93,4 @@ def test_merging_into_references_has_a_limit(check, write, base):
 def test_a_date_is_text(check, write, base):
     result = check(write("c.yaml", using("1.0\n    vllm_cfg: {logprobs_mode: 2024-01-02}")))
     assert result.code == 1
-    assert "is not one of its modes" in result.findings[0]["message"]
+    assert "logprobs_mode='<hidden>' is not one of its modes" in result.findings[0]["message"]  # only text is quoted

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rl_sampling.behaviours import BEHAVIOURS
-from rl_sampling.check import github, overview
+from rl_sampling.check import github, overview, unjudged
 from rl_sampling.check.checker import Checker
 from rl_sampling.check.findings import PASSING, VERDICTS
 from rl_sampling.check.report import Report
 from rl_sampling.check.result import Result
+from rl_sampling.check.selection import Selected, select
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.target import Target
-from rl_sampling.launches import command_line, configs, folders, inputs
+from rl_sampling.launches import command_line, configs, inputs
 from rl_sampling.launches.given import Given
 from rl_sampling.read import checkpoint
 from rl_sampling.read.inheritance import Files
@@ -47,6 +48,7 @@ def parser() -> argparse.ArgumentParser:
         metavar="FORMAT",
         help="Print text, json, or github's annotations.",
     )
+    add("--exclude", action="append", default=[], metavar="PATTERN", help="Leave these files or subfolders out.")
     add("--config", action="append", default=[], metavar="FILE", help="Name a config as NeMo-RL and TRL take it.")
     add("--config-name", "-cn", metavar="NAME", help="Name verl's config, as Hydra takes it.")
     add("--config-path", "--config-dir", "-cp", "-cd", type=Path, metavar="FOLDER", help="Name that config's folder.")
@@ -57,7 +59,10 @@ def main(arguments: Sequence[str]) -> int:
     options, paths, given = command_line.parse(parser(), arguments)
     checker = _checker(options)
     given = given._replace(framework=checker.target.framework if checker.target else "")
-    sources = _sources(paths) if paths else [(configs.hydra_config(options.config_name, options.config_path), True)]
+    if paths:
+        sources = list(select(paths, options.exclude))
+    else:
+        sources = [Selected(configs.hydra_config(options.config_name, options.config_path), named=True)]
     checked, errors = _checked(checker, sources, given)
     results = [result for launch in checked for result in launch.results]
 
@@ -89,15 +94,14 @@ class _Checked(NamedTuple):
     named: bool
 
 
-def _checked(
-    checker: Checker, sources: Iterable[tuple[Path | None, bool]], given: Given
-) -> tuple[list[_Checked], list[str]]:
+def _checked(checker: Checker, sources: Iterable[Selected], given: Given) -> tuple[list[_Checked], list[str]]:
     """Each launch, and the error of each file that cannot be read."""
     files, checked, errors = Files(), [], []
     for path, named in sources:
         try:
             launches = inputs.launches(files, path, given, named=named)
-            checked += [_Checked(checker.results(launch), named) for launch in launches]
+            for launch in launches if named else map(unjudged.in_folder, launches):
+                checked.append(_Checked(checker.results(launch), named))
         except Unreadable as error:
             errors.append(str(error) if not path or str(error).startswith(str(path)) else f"{path}: {error}")
             complain(errors[-1])
@@ -122,16 +126,3 @@ def _checker(options: argparse.Namespace) -> Checker:
     target = None if options.target is None else Target.parse(options.target)
     given = options.generation_config and checkpoint.load(options.generation_config)
     return Checker(target, given, options.ignore, options.all_paths, options.all_releases)
-
-
-def _sources(paths: Sequence[Path]) -> Iterator[tuple[Path | None, bool]]:
-    """Each file, and whether it was named itself rather than found in a folder."""
-    for path in paths:
-        if not os.path.isdir(path):
-            yield path, True
-            continue
-        files, links = folders.contents(path)
-        if links:
-            more = f" and {len(links) - 1} more" if links[1:] else ""
-            complain(f"left out the linked folder {links[0]}{more}; name it to check it")
-        yield from ((file, False) for file in files)

@@ -80,16 +80,14 @@ def _listed(rows: Sequence[tuple[str, str]]) -> Iterator[str]:
 
 def _values(result: Result) -> str:
     """Give the written values in a line, without those of the rarer parameters that are off."""
-    training: list[str] = []
-    validation: list[str] = []
-    for key, value in result.written.items():
-        name = parameter_of(key)
-        is_off = name in PARAMETERS and value in (None, PARAMETERS[name].neutral)
-        if is_validations(key) and result.validation is None and result.training is not None:
-            continue  # it samples as training does
-        if is_validations(key) and (name in _ALWAYS_SHOWN or not is_off):
-            validation.append(f"{name} {short(value)}")
-        elif name in _ALWAYS_SHOWN or not is_off:
-            training.append(f"{key} {short(value)}")
-    phases = [", ".join(training), f"in validation {', '.join(validation)}" if validation else ""]
-    return "; ".join(phase for phase in phases if phase)
+    shown = {key: value for key, value in result.written.items() if _is_worth_showing(parameter_of(key), value)}
+    training = ", ".join(f"{key} {short(value)}" for key, value in shown.items() if not is_validations(key))
+    validation = ", ".join(f"{parameter_of(key)} {short(value)}" for key, value in shown.items() if is_validations(key))
+    if result.validation and result.validation.applied.greedy:
+        return f"{training}; greedy validation"
+    validates_otherwise = result.validation is not None or result.training is None
+    return f"{training}; in validation {validation}" if validation and validates_otherwise else training
+
+
+def _is_worth_showing(name: str, value: object) -> bool:
+    return name in _ALWAYS_SHOWN or name not in PARAMETERS or value not in (None, PARAMETERS[name].neutral)

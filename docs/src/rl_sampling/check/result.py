@@ -158,9 +158,7 @@ def _described(judgement: Judgement, finding: Finding, mask: Mask) -> Described:
         key=judgement.settings.name(finding.key),
         message=mask.text(wording.message(judgement, finding)),
         fix=mask.text(wording.fix(judgement, finding, offered)),
-        overrides=[mask.text(str(override)) for override in as_overrides(edit.edit, judgement.settings)]
-        if edit
-        else [],
+        overrides=[mask.text(str(override)) for override in overrides],
         drop=[mask.text(str(override)) for override in edit.dropped] if edit else [],
         changes_experiment=edit is not None and not edit.keeps,
         cured_in=next((fix.version for fix in offered if fix.version), None),

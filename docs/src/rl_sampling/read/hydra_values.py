@@ -17,6 +17,7 @@ _FLOAT = re.compile(rf"[+-]?(?:(?:{_WHOLE}?\.{_DIGITS}|{_WHOLE}\.?)(?:e[+-]?{_DI
 _WORDS = {"null": None, "true": True, "false": False}
 _FUNCTION = re.compile(r"(choice|range|interval|glob|sort|shuffle|tag|int|float|str|bool)\s*\(.*\)")
 
+_ONE_WORD = re.compile(r"[\w/.+-]+", re.ASCII)
 _SPACES = re.compile(r"[ \t]*")
 _INTERPOLATION = r"\$\{[^}]+\}"
 _ESCAPED = r"\\([\\()\[\]{}:=, \t])"
@@ -33,6 +34,8 @@ class NotHydra(Exception):
 
 def parse(text: str, origin: Leaf) -> Tree | Leaf:
     """The value that `text` stands for. Each of its leaves has the file and line of `origin`."""
+    if _ONE_WORD.fullmatch(text):  # as most values are
+        return Leaf(_typed(text, origin), origin.file, origin.line)
     text = text.lstrip(" \t")
     if function := _FUNCTION.fullmatch(text):
         return origin._replace(source=Unknown(f"the result of Hydra's function {function[1]}"))
@@ -61,7 +64,7 @@ class _Parser:
             # A backslash escapes only in a run that ends at a quote.
             text = re.sub(rf"(?<!\\)\\+(?={quoted[1]}|\Z)", lambda run: run[0][: len(run[0]) // 2], quoted[2])
             return self.origin._replace(source=text)
-        return self.origin._replace(source=self._typed(self._unquoted(_UNQUOTED)))
+        return self.origin._replace(source=_typed(self._unquoted(_UNQUOTED), self.origin))
 
     def _pair(self) -> tuple[str, Tree | Leaf]:
         key = _unescaped(self._unquoted(_KEY))
@@ -87,15 +90,6 @@ class _Parser:
         self._match(_SPACES)
         return match[0]
 
-    def _typed(self, text: str) -> Any:
-        if _INT.fullmatch(text):
-            try:
-                check_digits(text)
-            except ValueError as error:
-                raise self.origin.error(str(error)) from None
-            return int(text)
-        return float(text) if _FLOAT.fullmatch(text) else _WORDS.get(text.lower(), _unescaped(text))
-
     def _take(self, mark: str) -> bool:
         """Pass a bracket, comma or colon, with the spaces before it and, unless it closes, after it."""
         after = "" if mark in "]}" else _SPACES.pattern
@@ -111,5 +105,17 @@ class _Parser:
         return NotHydra(f"it cannot continue with {outline(rest[:20])!r}" if rest else "it ends too early")
 
 
+def _typed(text: str, origin: Leaf) -> Any:
+    if _INT.fullmatch(text):
+        try:
+            check_digits(text)
+        except ValueError as error:
+            raise origin.error(str(error)) from None
+        return int(text)
+    return float(text) if _FLOAT.fullmatch(text) else _WORDS.get(text.lower(), _unescaped(text))
+
+
 def _unescaped(text: str) -> str:
+    if "\\" not in text:
+        return text
     return re.sub(f"{_INTERPOLATION}|{_ESCAPED}", lambda match: match[1] or match[0], text)

@@ -55,7 +55,7 @@ class Override(NamedTuple):
     @property
     def names(self) -> list[str]:
         """The dotted names that it sets: its own or, for `a={b:1,c:2}`, `a.b` and `a.c`."""
-        return list(_names(self.name, _read(self)[0]))
+        return list(_names(self.name, _read(self)[0])) if "{" in self.text else [self.name]
 
     def refusal(self, tree: Tree, environment: Environment = NO_EXPORTS) -> "Objection | None":
         """Give Hydra's error for this override, if it has one."""
@@ -77,8 +77,9 @@ class Override(NamedTuple):
         if self.prefix == "~":
             name = _real_name(tree, self.name)
             return tree if find(tree, name) is None else put(tree, name, None)
-        entry, old = _read(self)[0], find(tree, self.name)
-        if old is None or not (is_container(entry) and is_container(old)):
+        entry = _read(self)[0]
+        old = find(tree, self.name) if is_container(entry) else None
+        if old is None or not is_container(old):
             return put(tree, self.name, entry)
         if _list_on_the_way(tree, self.name):  # a merge from the top would replace the list
             return put(tree, self.name, merge({self.name: old}, {self.name: entry})[self.name])
