@@ -21,7 +21,7 @@ def test_real_findings_come_first_and_a_shared_cause_is_said_once(check, reposit
     assert text.count("[full-vocabulary-trainer]") == 1
     assert text.index("[full-vocabulary-trainer]") < text.index("[unknown-value]")
     assert "runs/09.sh:1" in text and "runs/10.sh" not in text and "and 2 more" in text
-    assert "written: temperature 1.0, top_p 0.9, top_k -1; greedy validation" in text
+    assert "written: temperature 1.0, top_p 0.9, top_k -1; greedy validation" in " ".join(text.split())
     assert "1 ok with temperature 1.0, top_p 1.0, top_k -1" in text
     assert text.endswith("14 configs: 1 ok, 1 unchecked, 12 mismatch\n")
 

@@ -34,7 +34,6 @@ TRL_LINES = [
     "top_p: @",
     "top_k: [@]",
     "vllm_mode: @",
-    "vllm_importance_sampling_correction: @",
     "generation_kwargs: {api_key: @}",
     "generation_kwargs: {stop: [@]}",
     "generation_kwargs: {bad_words: [@]}",
@@ -49,7 +48,6 @@ TRL_LINES = [
 NEMO_OVERRIDES = [
     "policy.generation.backend=@",
     "policy.generation.top_p=@",
-    "policy.generation=@",
     "logger.wandb.key=@",
     "+policy.generation.vllm_cfg.logprobs_mode=@",
     "+policy.generation.vllm_kwargs.hf_token=@",

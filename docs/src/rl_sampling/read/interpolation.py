@@ -238,7 +238,7 @@ class _Evaluation:
 
 def _first_reference(text: str) -> str:
     """Give the start of an expression, up to the text or the default that may be a secret."""
-    match = re.search(r"(\$\{[\w.:\[\]-]{0,60}){1,3}\}*", text)
+    match = re.search(r"(\$\{(oc\.env:|oc\.select:)?[\w.\[\]-]{0,60}(:(?=\$))?){1,3}\}*", text)
     return (match[0] if match[0].endswith("}") else f"{match[0]}...") if match else ""
 
 
