@@ -131,3 +131,27 @@ def test_all_releases_shows_each_range_whatever_the_target(check):
     result = check(*TOP_K, "--target", "verl@0.9.1", "--all-releases")
     assert [config["verdict"] for config in result.configs] == ["mismatch", "ignored", "mismatch"]
     assert "verl/vllm@0.7.1 to 0.10.0" in result.text
+
+
+@pytest.mark.parametrize("target", ["trl@0.24", "trl==0.24.0", "trl@v0.24", "trl/grpo-vllm==0.24"])
+def test_a_release_may_be_named_as_for_pip(check, write, target):
+    assert check(write("run.yaml", TRL), f"--target={target}").target == "trl/grpo-vllm@0.24.0"
+
+
+def test_a_span_has_one_verdict_only_if_its_releases_agree(check):
+    assert check(*TOP_K, "--target", "verl@0.8..").ranges == [{"releases": "0.8.0 to 0.10.0", "verdict": "mismatch"}]
+    assert [finding["id"] for finding in check(*TOP_K, "--target", "verl@0.7..0.8").findings] == ["unknown-release"]
+
+
+def test_all_releases_keeps_to_a_span(check):
+    result = check(*TOP_K, "--target", "verl@0.7.0..0.9.0", "--all-releases")
+    assert [config["ranges"] for config in result.configs] == [
+        [{"releases": "0.7.0", "verdict": "ignored"}],
+        [{"releases": "0.7.1 to 0.9.0", "verdict": "mismatch"}],
+    ]
+
+
+@pytest.mark.parametrize(("span", "said"), [("0.9.0..0.7.0", "older one first"), ("0.7.0..0.99", "verl@0.99")])
+def test_a_span_that_is_backwards_or_not_covered_is_refused(check, span, said):
+    result = check(*TOP_K, "--target", f"verl@{span}")
+    assert result.code == 2 and said in result.errors

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
-from rl_sampling.check import unjudged
+from rl_sampling.check import changed_code, unjudged
 from rl_sampling.check.findings import Verdict, verdict_of
 from rl_sampling.check.judgement import Case, Judgement, as_overrides, judge
 from rl_sampling.check.result import Described, RangeVerdict, Result, result_of
@@ -52,9 +52,9 @@ class Checker:
 
     def _on_path(self, launch: Launch, target: Target) -> list[Result]:
         if self.all_releases:  # an upgrade brings its own engine
-            found, case = Found(), Case(launch, target, self.checkpoint)
+            found, case = Found(target.span if target.is_span else ()), Case(launch, target, self.checkpoint)
         else:
-            found = self.machine.release(launch, target.version)
+            found = self.machine.release(launch, target)
             case = Case(launch, target, self.checkpoint, self.machine.engines(found))
         results = self._on_releases(case, found)
         case.judged.clear()  # it refers back to the case, so it would otherwise wait for the garbage collector
@@ -73,11 +73,12 @@ class Checker:
         newest = ranges[-1].judgement
         if not newest.settings.samples and not newest.findings:
             return [unjudged.without_settings(launch, self.ignore)]
+        ranges = [each._replace(judgement=changed_code.weighed(each.judgement)) for each in ranges]
         if self.all_releases:
             return [self._result([each], "--all-releases") for each in self._joined(ranges, by_finding=True)]
         if not found.versions:
             ranges = [each for each in ranges if _fits(each.judgement)] or ranges[-1:]
-        elif any(not each.judgement.settings.missing for each in ranges):
+        elif not case.target.is_span and any(not each.judgement.settings.missing for each in ranges):
             ranges = [each._replace(judgement=_as_if_complete(each.judgement)) for each in ranges]
         return [self._result(self._joined(ranges), found.origin or FITTING)]
 

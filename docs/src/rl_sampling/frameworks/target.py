@@ -15,7 +15,7 @@ from rl_sampling.model.values import Config, flatten
 
 
 class Target(NamedTuple):
-    """`framework[/path][@version]`. A part that is left out is empty."""
+    """`framework[/path][@version]`. A part that is left out is empty. The version may be a span, `first..last`."""
 
     framework: str
     path: str = ""
@@ -23,7 +23,7 @@ class Target(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Target":
-        match = re.fullmatch(r"([^/@]+)(?:/([^/@]+))?(?:@v?([^/@]+))?", text)
+        match = re.fullmatch(r"([^/@=]+)(?:/([^/@=]+))?(?:(?:@|==)v?([^/@]+))?", text)
         if not match or match[1] not in FRAMEWORKS:
             names = ", ".join(FRAMEWORKS)
             raise Unsupported(f"unknown target {text!r}; write framework[/path][@version] with one of {names}")
@@ -41,10 +41,25 @@ class Target(NamedTuple):
         """The release that the version names. No version means the pin, which the pages describe."""
         table: type[Release] = FRAMEWORKS[self.framework].releases
         release = table.named(self.version or SYSTEMS[self.framework].versions[0])
+        if release is None and self.is_span:
+            raise Unsupported(f"{self} is a span of releases; name one of them here")
         if release is None:
             moving = "; main moves, so name a release or commit" if self.version == "main" else ""
             raise Unsupported(f"no adapter for {self}; the releases covered are {label(table.VERSIONS)}{moving}")
         return release
+
+    @property
+    def is_span(self) -> bool:
+        return ".." in self.version
+
+    @property
+    def span(self) -> tuple[str, ...]:
+        """The versions in the span, oldest first. Either end may be left open."""
+        ends = [end and self._replace(version=end).release.like for end in self.version.split("..", 1)]
+        versions: tuple[str, ...] = FRAMEWORKS[self.framework].releases.within("..".join(ends))
+        if not versions:
+            raise Unsupported(f"{self} holds no release; write the older one first")
+        return versions
 
     def completed(self, config: Config, facts: Any) -> "Target":
         """Fill in the path that the config selects and the pinned version, where they were left out."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rl_sampling.frameworks import checkouts
 from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.frameworks.target import Target
 from rl_sampling.read.launch import Launch
 
 INSTALLED = "installed in this environment"
@@ -30,9 +31,9 @@ class Machine:
         self._framework = cache(_installed_framework)
         self._version = cache(_installed)
 
-    def release(self, launch: Launch, asked: str) -> Found:
-        if asked:
-            return Found([asked], "named in --target")
+    def release(self, launch: Launch, asked: Target) -> Found:
+        if asked.version:
+            return Found(asked.span if asked.is_span else [asked.version], "named in --target")
         files = (launch.file or "", *map(str, launch.lineage))
         for folder in (*(os.path.dirname(file) for file in files), str(launch.folder), ""):
             if found := self._checkout(launch.framework, folder):

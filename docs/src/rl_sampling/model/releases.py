@@ -4,6 +4,7 @@ A span is `first..last`, with either end left open, or one version. Spaces separ
 An open end takes in a release that is added later, so a release that changes nothing is one more version.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -64,8 +65,11 @@ class Release:
 
     @classmethod
     def named(cls, version: str) -> Self | None:
+        """Find a listed release. As for pip, zeros at the end of a number may be left out or added."""
         version = version.removeprefix("v")
-        return cls(version) if version in cls.VERSIONS else None
+        if version in cls.VERSIONS:
+            return cls(version)
+        return next((cls(listed) for listed in cls.VERSIONS if _short(listed) == _short(version)), None)
 
     @classmethod
     def newest(cls) -> Self:
@@ -95,6 +99,10 @@ class Release:
 def label(versions: Sequence[str]) -> str:
     """Consecutive versions, as a reader would write them."""
     return versions[0] if len(versions) == 1 else f"{versions[0]} to {versions[-1]}"
+
+
+def _short(version: str) -> str:
+    return re.sub(r"(\.0)+(?=$|\.post)", "", version)
 
 
 @cache
