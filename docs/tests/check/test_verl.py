@@ -241,7 +241,7 @@ def test_a_recipe_in_a_checkout(script, write, entry, config, expected):
 
 
 def test_another_trainer_has_keys_of_its_own(script):
-    assert outcome(script("verl.trainer.main", "worker.rollout.top_p=0.9")) == ("unchecked", "verl-entry-points")
+    assert outcome(script("verl.trainer.main", "worker.rollout.top_p=0.9")) == ("unchecked", "other-framework")
 
 
 def test_the_values_of_a_validation_that_never_runs_are_shown_and_need_not_be_known(script):

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from rl_sampling.frameworks import others
 from rl_sampling.frameworks.registry import IN_TURN
 from rl_sampling.read.kinds import KINDS, start_of
 
 #: A file of these kinds is parsed only if it holds one of these words, which keeps a large folder quick.
 _WORDS = {
-    kind: "|".join(each.signs.words[kind] for each in IN_TURN if kind in each.signs.words).encode()
+    kind: "|".join([*(each.signs.words[kind] for each in IN_TURN if kind in each.signs.words), others.words()]).encode()
     for kind in KINDS.values()
 }
 
@@ -41,5 +42,7 @@ def _may_matter(path: Path) -> bool:
     kind = KINDS[path.suffix]
     if kind == "yaml":
         return path.is_file() or not path.exists()
+    if path.suffix == ".ipynb":  # its outputs may come before its code, and fill more than is read here
+        return path.is_file()
     without_comments = re.sub(rb"(?m)^[ \t]*#.*", b"", start_of(path))
     return re.search(_WORDS[kind], without_comments) is not None

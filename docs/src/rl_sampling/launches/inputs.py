@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rl_sampling.errors import Unreadable
-from rl_sampling.launches.configs import framework_of, launch_of
+from rl_sampling.launches.configs import framework_of, is_unrelated, launch_of
 from rl_sampling.launches.given import NO_SUCH_OPTION, Given
 from rl_sampling.read.document import SeveralDocuments
 from rl_sampling.read.inheritance import Files
@@ -34,6 +34,8 @@ def launches(files: Files, path: Path | None, given: Given, *, named: bool = Tru
 
 def _is_other(files: Files, path: Path) -> bool:
     """Whether a file in a folder is plainly no config: a list, a manifest of several documents, or JSON data."""
+    if path.suffix == ".toml":
+        return is_unrelated(files, path)
     try:
         own = files.own(path)
     except SeveralDocuments as several:
@@ -41,4 +43,6 @@ def _is_other(files: Files, path: Path) -> bool:
         return not any(framework_of(tree, ()) or any(sampling_values(tree)) for tree in trees)
     except Unreadable:
         return path.suffix == ".json"
-    return not isinstance(own, dict) or (path.suffix == ".json" and not framework_of(own, ()))
+    if not isinstance(own, dict) or is_unrelated(files, path):
+        return True
+    return path.suffix == ".json" and not framework_of(own, ())

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from rl_sampling.frameworks.program import Program
 from rl_sampling.frameworks.registry import IN_TURN, flag_names
-from rl_sampling.launches import configs
+from rl_sampling.launches import configs, others
 from rl_sampling.launches.given import Given
 from rl_sampling.read import arguments
 from rl_sampling.read.inheritance import Files
@@ -29,6 +29,8 @@ _RUNNER_MODULE = re.compile(r"torch\.|accelerate|deepspeed|coverage|debugpy|pdb"
 
 def launches(files: Files, script: Path, command: Command, given: Given) -> list[Launch]:
     """List the launches of the first framework that is sure of a command, or else of the first that it looks like."""
+    if own := others.of_command(files, script, command):
+        return own
     at = None if not command.words or command.words[0].text in MENTIONING else _entry(command.words)
     if at is None:
         return []

@@ -25,10 +25,13 @@ def launches(files: Files, path: Path, kind: Kind, given: Given, *, named: bool)
         found = shell.launches(files, path, given, named=named)
     if len(found) > MAX_LAUNCHES or any(len(launch.overrides) > MAX_ARGUMENTS for launch in found):
         raise Unreadable(path, f"more than the limit of {MAX_LAUNCHES} launches, or {MAX_ARGUMENTS:,} arguments in one")
-    if given.framework and found and all(launch.framework != given.framework for launch in found):
-        raise Unreadable(path, f"this launches {found[0].framework}, but --target names {given.framework}")
-    found = [launch for launch in found if given.framework in ("", launch.framework)]
-    return found or ([_without_launch(path)] if named else [])
+    training = [launch for launch in found if launch.framework or launch.other]
+    asked = [launch for launch in training if launch.other or given.framework in ("", launch.framework)]
+    if training and not asked:
+        raise Unreadable(path, f"this launches {training[0].framework}, but --target names {given.framework}")
+    if asked or not named:
+        return asked
+    return found[:1] or [_without_launch(path)]
 
 
 def _without_launch(path: Path) -> Launch:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.registry import IN_TURN, flag_names
-from rl_sampling.launches import programs, servers
+from rl_sampling.launches import others, programs, servers
 from rl_sampling.launches.given import Given
 from rl_sampling.model.parameters import parameter_of
 from rl_sampling.read import arguments
@@ -103,6 +103,8 @@ def _unfollowed(script: Path) -> list[Launch]:
 
 def _shown(script: Path, line: int | None, text: bytes) -> list[Launch]:
     """The launch that a text is a sign of, with nothing known of it."""
+    if own := others.of_text(script, line, text.decode(errors="replace")):
+        return own
     for framework in IN_TURN:
         if re.search(framework.signs.launch.encode(), text):
             return [Launch(framework.name, str(script), line).with_unknown(_NOT_FOLLOWED, str(script), line)]

@@ -7,12 +7,13 @@ from typing import Literal
 
 from rl_sampling.read.document import MAX_BYTES
 
-Kind = Literal["yaml", "json", "shell", "python"]
+Kind = Literal["yaml", "json", "toml", "shell", "python"]
 KINDS: dict[str, Kind] = {
     **dict.fromkeys([".yaml", ".yml"], "yaml"),
     **dict.fromkeys([".sh", ".bash", ".slurm", ".sbatch", ".sub"], "shell"),
     ".json": "json",
-    ".py": "python",
+    ".toml": "toml",
+    **dict.fromkeys([".py", ".ipynb"], "python"),
 }
 
 
