@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from rl_sampling.launches import folders, inputs
+from rl_sampling.check import command
+from rl_sampling.launches import command_line, folders, inputs
 from rl_sampling.launches.given import Given
 from rl_sampling.read.inheritance import Files
 
@@ -138,3 +139,7 @@ def test_an_excluded_path_is_neither_listed_nor_entered(write):
     for name in ("a.sh", "b.sh", "old/c.sh"):
         write(f"repo/{name}", VERL)
     assert folders.contents(Path("repo"), lambda path: path.name in ("b.sh", "old")).files == [Path("repo/a.sh")]
+
+
+def test_the_value_of_an_own_option_is_no_override():
+    assert command_line.parse(command.parser(), ["--exclude", "a=b"])[0].exclude == ["a=b"]

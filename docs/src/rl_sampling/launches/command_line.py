@@ -3,8 +3,9 @@
 import argparse
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from itertools import pairwise
 from pathlib import Path
 
 from rl_sampling.errors import Unreadable
@@ -21,7 +22,7 @@ _TAKES_A_PATH = re.compile("config|deepspeed|dir|path|name|file|resume")
 def parse(parser: argparse.ArgumentParser, texts: Sequence[str]) -> tuple[argparse.Namespace, list[Path], Given]:
     """The options, the files and folders, and what is given to each of them. All after `--` is for a script."""
     end = texts.index("--") if "--" in texts else len(texts)
-    own, settings = _without_settings(texts[:end], list(parser._option_string_actions))
+    own, settings = _without_settings(texts[:end], parser._option_string_actions)
     options = parser.parse_intermixed_args(own)
     paths = [*map(Path, options.inputs)]
     has_script = any(kind_of(path) in ("shell", "python") for path in paths)
@@ -55,14 +56,16 @@ def _taker(found: arguments.Arguments, target: str | None) -> str:
     return ""
 
 
-def _without_settings(texts: Sequence[str], options: Sequence[str]) -> tuple[list[str], list[str]]:
+def _without_settings(texts: Sequence[str], options: Mapping[str, argparse.Action]) -> tuple[list[str], list[str]]:
     """The checker's own arguments, and the launch's: overrides, and other flags with their values."""
     own: list[str] = []
     settings: list[str] = []
     flag = ""
-    for text in texts:
+    for before, text in pairwise(["", *texts]):
         name = text.partition("=")[0]
-        if text.startswith("--") and name not in options:
+        if before in options and options[before].nargs != 0:
+            own.append(text)
+        elif text.startswith("--") and name not in options:
             if close := get_close_matches(name, options, 1, 0.85):
                 raise Unreadable(name, f"no such option; did you mean {close[0]}?")
             settings.append(text)

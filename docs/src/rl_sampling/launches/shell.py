@@ -26,13 +26,14 @@ _JOB_SCRIPTS = [job for framework in IN_TURN for job in framework.signs.job_scri
 _NOT_FOLLOWED = Unknown("part of a launch that the script does not reach, or builds in a way that is not followed")
 
 
-def launches(files: Files, script: Path, given: Given, *, named: bool) -> list[Launch]:
+def launches(files: Files, script: Path, given: Given, *, named: bool, code: bytes | None = None) -> list[Launch]:
+    """List a script's launches. `code` is read in place of the file, as for a notebook's shell cells."""
     # A generic launcher gets all from its caller, so in a folder it is read only as far as it runs alone.
     is_launcher = not named and _is_generic_launcher(start_of(script))
     job_scripts = {job.name: job.variable for job in _JOB_SCRIPTS}
     words = [Text(word.text, word.place) for word in arguments.typed(given.words)]
     try:
-        called = commands(script, words, os.environ, persist=not is_launcher, job_scripts=job_scripts)
+        called = commands(script, words, os.environ, persist=not is_launcher, job_scripts=job_scripts, code=code)
         found = list(_distinct(files, script, called, given))
     except Unreadable:
         if named or _unfollowed(script):

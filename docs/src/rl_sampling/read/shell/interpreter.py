@@ -53,6 +53,7 @@ def commands(
     *,
     persist: bool = True,
     job_scripts: Mapping[str, str] | None = None,
+    code: bytes | None = None,
 ) -> list[Command]:
     """List the commands that a script would run.
 
@@ -61,7 +62,7 @@ def commands(
     """
     shell = _Shell(script, State(str(script), environment, persist), job_scripts or {})
     try:
-        shell.start(script, [(argument,) for argument in arguments])
+        shell.start(script, [(argument,) for argument in arguments], code)
     except RecursionError:
         raise Unreadable(script, "nested too deeply, or it calls itself without end") from None
     return shell.commands
@@ -77,12 +78,13 @@ class _Shell(Statements):
         #: For each function that is being followed, the values that its local variables hide.
         self._hidden: list[Variables] = []
 
-    def start(self, script: Path, arguments: list[Value]) -> None:
+    def start(self, script: Path, arguments: list[Value], code: bytes | None = None) -> None:
         self.state.variables |= {"0": (Text(str(script.absolute()), OUTSIDE),), "@": array(arguments)}
-        self._read(script)
+        self._read(script, code)
 
-    def _read(self, script: Path) -> Status:
-        text = re.sub(r"\r\n?", "\n", read_bytes(script).decode("utf-8-sig", errors="replace"))
+    def _read(self, script: Path, code: bytes | None = None) -> Status:
+        data = read_bytes(script) if code is None else code
+        text = re.sub(r"\r\n?", "\n", data.decode("utf-8-sig", errors="replace"))
         if HOLE in text:
             raise Unreadable(script, "not UTF-8 text")
         lines = (Text(f"{line}\n", Place(str(script), number)) for number, line in enumerate(text.split("\n"), 1))
