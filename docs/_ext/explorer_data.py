@@ -25,6 +25,7 @@ from rl_sampling.frameworks.target import Target
 from rl_sampling.model.distribution import RAW
 from rl_sampling.model.releases import Release, label
 from rl_sampling.model.values import spell
+from rl_sampling.read.checkpoint import Checkpoint
 from rl_sampling.read.document import Leaf, Tree
 from rl_sampling.read.launch import Launch
 from rl_sampling.read.tree import put
@@ -118,7 +119,7 @@ def answer(target: Target, config: dict[str, Any]) -> Answer:
     tree = _required(target)
     for key, value in config.items():
         tree = put(tree, MENUS[target.framework].prefix + key, Leaf(value, "explorer"))
-    judgement = judge(Case(Launch(target.framework, base=tree), target))
+    judgement = judge(Case(Launch(target.framework, base=tree), target, Checkpoint("", {})))
     verdict = VERDICTS[verdict_of(judgement.findings)]
     findings = [_finding(judgement, finding) for finding in judgement.findings]
     if (t := judgement.training) is None:

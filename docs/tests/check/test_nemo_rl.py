@@ -14,6 +14,7 @@ from rl_sampling.frameworks.nemo_rl.releases import Release
 PIN = "7ea279ab"
 G = "++policy.generation."
 GYM = "++env.should_use_nemo_gym=true"
+NO_CHECKPOINT = f"{G}vllm_kwargs.generation_config=vllm"
 SERVER = "++env.nemo_gym.policy_model.responses_api_models.vllm_model."
 PROCESSED = f"{G}vllm_cfg.logprobs_mode=processed_logprobs"
 IN_REWARD = "++loss_fn.use_kl_in_reward=true"
@@ -105,14 +106,22 @@ def outcome(result):
         ("0.5.0", f"{SERVER}extra_body.presence_penalty=1.5", "ok"),
         (PIN, f"{GYM} {SERVER}extra_body.temperature=0.7", "ignored gym-request-keys"),
         (PIN, f"{GYM} {SERVER}extra_body.top_k=20", "fails http-rollouts"),
-        (PIN, f"{GYM} {SERVER}extra_body.chat_template_kwargs.enable_thinking=false", "ok"),
+        (
+            PIN,
+            f"{GYM} {SERVER}extra_body.chat_template_kwargs.enable_thinking=false {NO_CHECKPOINT}",
+            "ok",
+        ),
         (PIN, f"{GYM} {SERVER}extra_body.use_beam_search=true", "unchecked other-keys"),
-        (PIN, f"{GYM} {SERVER}sampling_overrides.temperature=1.0", "ok"),
+        (PIN, f"{GYM} {SERVER}sampling_overrides.temperature=1.0 {NO_CHECKPOINT}", "ok"),
         (PIN, f"{GYM} {SERVER}sampling_overrides.temperature=0.7", "fails http-rollouts"),
         (PIN, f"{GYM} {SERVER}sampling_overrides.top_p=0.7 {G}backend=megatron", "mismatch gym-request-keys"),
         (PIN, f"{GYM} {SERVER}sampling_overrides.top_p=1.0 {G}val_top_p=0.7", "ignored validation-sampling"),
         ("0.7.0", f"{GYM} {SERVER}sampling_overrides.temperature=0.7", "ignored gym-request-keys"),
-        (PIN, f"{GYM} ++env.nemo_gym.judge.responses_api_models.vllm_model.extra_body.min_p=0.1", "ok"),
+        (
+            PIN,
+            f"{GYM} ++env.nemo_gym.judge.responses_api_models.vllm_model.extra_body.min_p=0.1 {NO_CHECKPOINT}",
+            "ok",
+        ),
         # The loss and the reward
         ("0.6.0", f"{IN_REWARD} {REINFORCE} {G}top_k=20", "mismatch kl-in-the-reward"),
         ("0.6.0", f"{IN_REWARD} {REINFORCE} {G}temperature=0.7", "ok"),
@@ -195,7 +204,7 @@ def test_a_whole_config_of_any_launcher_needs_the_validation_keys(check, config)
         (PIN, "grpo", "", f"{PIN}"),
         ("0.7.0", "grpo", "", "0.3.0 to 0.7.0"),
         ("0.7.0", "grpo", f"{G}backend=sglang", "0.6.0 to 0.7.0"),
-        ("0.7.0", "grpo", GYM, "0.5.0 to 0.7.0"),
+        ("0.7.0", "grpo", f"{GYM} {NO_CHECKPOINT}", "0.5.0 to 0.7.0"),
         ("0.7.0", "ppo", "", "0.7.0"),
     ],
 )
@@ -255,7 +264,7 @@ def test_every_gap_has_a_recorded_cause():
         except (Rejected, Unsupported):
             continue
         gaps += not run.on_policy
-        assert run.on_policy != bool(run.causes_at("scored", "reported")), (version, config)
+        assert run.on_policy != bool(run.causes_at("scored", "reported", "rollout", "correction")), (version, config)
     assert gaps > 100
 
 

@@ -84,17 +84,17 @@ def test_only_a_file_with_no_sampling_value_is_skipped(check, write, text, verdi
     assert check(write("c.yaml", text)).verdict == verdict
 
 
-def test_a_folder_shows_each_note_once(check, write, base):
+def test_a_folder_shows_each_note_once(check, write):
     for name in "ab":
-        write(f"{name}.yaml", "defaults: base.yaml\nenv: {should_use_nemo_gym: true}")
-    text = " ".join(check(".").text.split())
+        write(f"{name}.yaml", "num_generations: 8")
+    text = " ".join(check(".", "--target", "trl@1.21.0").text.split())
     assert (text.count("--generation-config"), "(a.yaml and 1 more)" in text) == (1, True)
 
 
 @pytest.mark.parametrize("model", ["models/tiny", "org/tiny"])
 def test_the_checkpoint_on_this_disk_is_read_unasked(check, write, base, monkeypatch, model):
     monkeypatch.setenv("HF_HUB_CACHE", os.path.abspath("hub"))
-    assert check(*GYM, f"+policy.model_name={model}").verdict == "ok"
+    assert check(*GYM, f"+policy.model_name={model}").verdict == "unchecked"
     write("hub/models--org--tiny/refs/main", "abc")
     for folder in ("models/tiny", "hub/models--org--tiny/snapshots/abc"):
         write(f"{folder}/generation_config.json", {"repetition_penalty": 1.1})

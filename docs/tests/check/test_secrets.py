@@ -34,6 +34,7 @@ TRL_LINES = [
     "top_p: @",
     "top_k: [@]",
     "vllm_mode: @",
+    "vllm_importance_sampling_correction: @",
     "generation_kwargs: {api_key: @}",
     "generation_kwargs: {stop: [@]}",
     "generation_kwargs: {bad_words: [@]}",

@@ -46,7 +46,7 @@ def test_cases(check, write, case):
     ("arguments", "verdict", "ids"),
     [
         ([*NEMO, PROCESSED, f"{G}temperature=0.001"], "mismatch", ["temperature-floor"]),
-        ([*NEMO, PROCESSED, f"{G}top_k=1"], "ok", []),
+        ([*NEMO, PROCESSED, f"{G}top_k=1"], "mismatch", ["greedy-training"]),
         ([*NEMO, PROCESSED, f"{G}top_k=1000000"], "fails", ["config-keys"]),
         ([*NEMO, f"{G}backend=megatron", f"{G}top_p=null"], "fails", ["config-keys"]),
         ([*NEMO, f"~{G}top_p", f"{G}val_top_p=1.0"], "fails", ["config-keys"]),
@@ -63,7 +63,7 @@ def test_cases(check, write, case):
         ([*NEMO, f"+{G}top_k=1", f"+{G}top_p=0.5"], "fails", ["overrides"]),
         ([*NEMO, PROCESSED, FUSED, f"{G}top_p=0.9"], "fails", ["fused-logprobs"]),
         ([*NEMO, PROCESSED, FUSED, f"{G}temperature=0.8"], "mismatch", ["fused-temperature"]),
-        ([*NEMO, GYM, f"{G}val_temperature=0"], "ok", []),
+        ([*NEMO, GYM, f"{G}val_temperature=0", f"+{G}vllm_kwargs.generation_config=vllm"], "ok", []),
         ([*NEMO, GYM, f"{G}val_temperature=3"], "fails", ["accepted-ranges"]),
         ([*NEMO, GYM, f"{G}val_top_k=5"], "fails", ["validation-sampling"]),
         ([*NEMO, "+ppo.steps=1", f"{G}val_temperature=0.6"], "ignored", ["validation-sampling"]),
@@ -84,7 +84,11 @@ def test_cases(check, write, case):
         ([*TRL, "top_k=50", "generation_kwargs.top_k=5"], "ignored", ["generation-kwargs"]),
         ([*TRL, "top_k=50", "vllm_importance_sampling_correction=False"], "mismatch", ["kept-set-replay"]),
         (["--target", "trl@1.21.0", "top_k=null"], "mismatch", ["checkpoint-fills-none"]),
-        (["--target", "trl@1.21.0", "generation_kwargs.do_sample=false"], "mismatch", ["generation-kwargs"]),
+        (
+            ["--target", "trl@1.21.0", "generation_kwargs.do_sample=false"],
+            "mismatch",
+            ["generation-kwargs", "greedy-training"],
+        ),
         (["--target", "trl/grpo-continuous-batching@1.21.0", "repetition_penalty=1.1"], "ignored", ["grpo-paths"]),
         (["--target", "trl/async-grpo@1.21.0", "min_p=0.05", "top_k=-1"], "mismatch", ["kept-set-replay"]),
         (["--target", "trl@0.13.0"], "unchecked", ["no-adapter"]),
@@ -159,7 +163,7 @@ def test_ignore(check, base):
 
 
 def test_all_paths(check, base):
-    result = check(base, PROCESSED, f"{G}top_k=-1", "--all-paths")
+    result = check(base, PROCESSED, f"{G}top_k=-1", f"+{G}vllm_kwargs.generation_config=vllm", "--all-paths")
     fine = [config["target"].partition("@")[0] for config in result.configs if config["verdict"] == "ok"]
     assert fine == ["nemo-rl/vllm", "nemo-rl/sglang", "nemo-rl/megatron", "nemo-rl/dynamo"]
     assert (len(result.configs), result.code) == (9, 1)

@@ -94,7 +94,11 @@ def outcome(result):
         ("@0.10.0", "top_k=20 topk_log_probs=32", "unchecked verl-score-centering"),
         ("@0.10.0", "top_k=20", "mismatch full-vocabulary-trainer"),
         ("@0.10.0", "temperature=0", "fails verl-temperature-zero"),
-        ("@0.10.0", "temperature=0 model.use_fused_kernels=False calculate_log_probs=False", "ok"),
+        (
+            "@0.10.0",
+            "temperature=0 model.use_fused_kernels=False calculate_log_probs=False",
+            "mismatch greedy-training",
+        ),
         ("@0.9.1", "agent.default_agent_loop=tool_agent", "ok"),
         ("@0.9.1", "agent.default_agent_loop=mine", "unchecked verl-custom-loop"),
         ("@0.6.1", "agent.agent_loop_config_path=loop.yaml", "ok"),
@@ -117,13 +121,17 @@ def outcome(result):
         ("@0.9.1", "temperature=0 val_kwargs.do_sample=True", "fails verl-validation-guard"),
         # The trainer
         ("@0.5.0", f"{MEGATRON} temperature=0.7", "mismatch verl-megatron-temperature"),
-        ("@0.5.0", f"{MEGATRON} temperature=0", "mismatch verl-megatron-temperature"),
+        ("@0.5.0", f"{MEGATRON} temperature=0", "mismatch verl-megatron-temperature greedy-training"),
         ("@0.6.0", f"{MEGATRON} temperature=0.7", "ok"),
         ("@0.7.1", "temperature=0", "fails verl-temperature-zero"),
-        ("@0.8.0", "temperature=0", "ok"),
+        ("@0.8.0", "temperature=0", "mismatch greedy-training"),
         ("@0.8.0", "temperature=0 model_engine=torchtitan", "fails verl-temperature-zero"),
         ("@0.8.0", "temperature=0 model_engine=megatron model.use_fused_kernels=True", "fails verl-temperature-zero"),
-        ("@0.9.0", f"temperature=0 {MEGATRON} model.use_fused_kernels=True calculate_log_probs=False", "ok"),
+        (
+            "@0.9.0",
+            f"temperature=0 {MEGATRON} model.use_fused_kernels=True calculate_log_probs=False",
+            "mismatch greedy-training",
+        ),
         # The engine's logprobs
         ("@0.4.0", "temperature=0.7", "mismatch verl-raw-logprobs"),
         ("@0.6.1", f"temperature=0.7 {KEPT}", "mismatch verl-raw-logprobs"),

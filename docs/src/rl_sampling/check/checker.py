@@ -85,7 +85,8 @@ class Checker:
     def _result(self, ranges: Sequence[_Range], origin: str) -> Result:
         """The newest range's result, if the others have its verdict."""
         verdicts = [RangeVerdict(label(each.versions), self._verdict(each.judgement)) for each in ranges]
-        newest = ranges[-1].judgement
+        alike = (each for each in ranges if self._verdict(each.judgement) == verdicts[-1].verdict)
+        newest = replace(ranges[-1].judgement, stands_for=[version for each in alike for version in each.versions])
         result = replace(result_of(newest, self.ignore), release_from=origin, ranges=verdicts)
         if len({verdict for _, verdict in verdicts}) == 1:
             return result
@@ -99,7 +100,7 @@ class Checker:
         return replace(result, verdict="unchecked", findings=[finding])
 
     def _verdict(self, judgement: Judgement) -> Verdict:
-        return verdict_of(finding for finding in judgement.findings if finding.id not in self.ignore)
+        return verdict_of(judgement.findings_without(self.ignore))
 
     def _joined(self, ranges: Sequence[_Range], by_finding: bool = False) -> list[_Range]:
         """Neighbours with the same outcome, as one range."""

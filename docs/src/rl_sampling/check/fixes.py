@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from rl_sampling.behaviours import remedies
 from rl_sampling.check.findings import Finding, verdict_of
-from rl_sampling.check.judgement import Edit, Judgement, as_overrides, judge
+from rl_sampling.check.judgement import Case, Edit, Judgement, as_overrides, judge
+from rl_sampling.engines.behaviours import GREEDY_TRAINING
 from rl_sampling.engines.vllm import LOGPROBS_MODES
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.settings import Refusal, Settings
@@ -22,6 +24,8 @@ from rl_sampling.read.strays import Stray
 MAX_TRIALS = 200
 #: With more findings than this, no fix is searched for.
 MAX_FINDINGS = 50
+#: The findings that any other hides, so that a fix may well reveal them.
+DOUBTS = ("unknown-checkpoint", "unknown-value")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +39,10 @@ class Fix:
     version: str = ""
     #: What to do, where no edit can do it.
     advice: str = ""
-    #: Findings that a failure was hiding, and that show once it is fixed.
+    #: Findings that this one was hiding, and that show once it is fixed.
     reveals: tuple[Finding, ...] = ()
+    #: The releases on which it works, where those are not all that it is printed for.
+    only_on: tuple[str, ...] = ()
 
     def then(self, other: "Fix") -> "Fix":
         edit, dropped = {**self.edit, **other.edit}, self.dropped + other.dropped
@@ -51,35 +57,86 @@ def fixes(judgement: Judgement, finding: Finding) -> list[Fix]:
         for change, keeps in remedies(finding.id, judgement.target.framework)
         if isinstance(change, str)
     ]
-    if finding.verdict == "unchecked" or len(judgement.findings) > MAX_FINDINGS:
+    is_searched = finding.verdict != "unchecked" or finding.id == "unknown-checkpoint"
+    if not is_searched or len(judgement.findings) > MAX_FINDINGS:
         return advice
     search = _Search(judgement, finding)
-    edit = search.best_edit()
+    edit, partial = search.edits()
     if edit and edit.keeps and finding.verdict == "fails":  # a value that is only spelt wrongly is no reason to upgrade
         return [edit]
-    release = search.first_release()
-    offered = [edit, release] if edit and edit.keeps else [release, *advice, edit]
-    return sorted(filter(None, offered), key=lambda fix: not fix.keeps)
+    release = search.first_release(may_change=False)
+    offered = [edit, release] if edit and edit.keeps else [release, search.of_checkpoint(), *advice, edit]
+    found = sorted(filter(None, offered), key=lambda fix: not fix.keeps)
+    if partial:
+        found.append(partial)
+    return found or list(filter(None, [search.first_release(may_change=True)]))
 
 
 class _Search:
     def __init__(self, start: Judgement, finding: Finding) -> None:
         self.start, self.finding = start, finding
-        #: The other findings, which have fixes of their own.
-        self.others = {_identity(other) for other in start.findings if other is not finding}
+        #: The other findings, which have fixes of their own. No fix of a key may leave it asking for greedy training.
+        self.others = {
+            _identity(other)
+            for other in start.findings
+            if other is not finding and (other.id, other.key) != (GREEDY_TRAINING.id, finding.key)
+        }
         self.trials = 0
 
-    def best_edit(self) -> Fix | None:
+    def edits(self) -> tuple[Fix | None, Fix | None]:
+        """Find the best edit that works on every release that it is printed for, and a better one for some of them."""
+        best = next(self._edits(), None)
+        if best is None or self._works_everywhere(best):
+            return best, None
+        general = next(filter(self._works_everywhere, self._edits()), None)
+        if general and (general.keeps or not best.keeps):
+            return general, None
+        working = (versions for versions in self._ranges() if self._works_on(versions[-1], best))
+        return general, replace(best, only_on=tuple(version for versions in working for version in versions))
+
+    def _edits(self) -> Iterator[Fix]:
+        """Give the edits that work on the release that was judged, the best first."""
+        self.trials = 0
         candidates = list(_candidates(self.start, self.finding))
         cleared = {_identity(self.finding)}
-        for candidate in candidates:
-            if fix := self._settled(candidate, cleared, may_change=False):
-                return fix
-        # A chain that ends by giving the sampling up may have no need of its first steps, so the shortest is taken.
+        yield from filter(None, (self._settled(candidate, cleared, may_change=False) for candidate in candidates))
+        # A chain that ends by giving the sampling up may have no need of its first steps, so the shortest comes first.
         changing = filter(None, (self._settled(candidate, cleared, may_change=True) for candidate in candidates))
-        return min(changing, key=lambda fix: (verdict_of(fix.reveals) == "unchecked", len(fix.edit)), default=None)
+        yield from sorted(changing, key=lambda fix: (verdict_of(fix.reveals) == "unchecked", len(fix.edit)))
 
-    def first_release(self) -> Fix | None:
+    def _ranges(self) -> list[list[str]]:
+        """Group the releases that the fix is printed for by their features."""
+        wanted = set(self.start.stands_for)
+        ranges = type(self.start.target.release).ranges() if wanted else []
+        return list(filter(None, ([each.version for each in own if each.version in wanted] for own in ranges)))
+
+    def _works_everywhere(self, fix: Fix) -> bool:
+        return all(self._works_on(versions[-1], fix) for versions in self._ranges())
+
+    def _works_on(self, version: str, fix: Fix) -> bool:
+        """Whether an edit that was settled on one release clears the finding on another, and brings none there."""
+        try:
+            before, after = judge(self.start.case.on(version)), judge(self._edited(fix).on(version))
+        except Unreadable:
+            return False
+        others = (each for each in before.findings if (each.id, each.key) != (self.finding.id, self.finding.key))
+        allowed = {(each.id, each.key) for each in (*others, *fix.reveals)}
+        return all((each.id, each.key) in allowed or each.id in DOUBTS for each in after.findings)
+
+    def of_checkpoint(self) -> Fix | None:
+        """Take out of the checkpoint every value that it puts into the run, if that clears the finding."""
+        model, t = self.start.checkpoint, self.start.training
+        if model is None or t is None:
+            return None
+        applied = dict.fromkeys(step.parameter for step in t.applied.steps)
+        names = [name for name in applied if model.values.get(name) not in (None, t.sent.get(name))]
+        rest = model._replace(values={name: value for name, value in model.values.items() if name not in names})
+        after = judge(replace(self.start.case, checkpoint=rest))
+        if any(_identity(finding) not in self.others for finding in after.findings):
+            return None
+        return Fix(keeps=True, advice=f"remove {', '.join(names)} from the checkpoint's {Path(model.file).name}")
+
+    def first_release(self, *, may_change: bool) -> Fix | None:
         self.trials = 0
         release = self.start.target.release
         versions = type(release).VERSIONS
@@ -91,7 +148,7 @@ class _Search:
             # A release with the very findings of one that could not be made to do is passed over, to save time.
             if after and (outcome := [*map(_identity, after.findings)]) not in tried:
                 tried.append(outcome)
-                if fix := self._settled(move, {_identity(self.finding)}, may_change=False):
+                if fix := self._settled(move, {_identity(self.finding)}, may_change=may_change):
                     return fix
         return None
 
@@ -116,6 +173,8 @@ class _Search:
 
     def _is_brought(self, new: Finding, fix: Fix, settings: Settings[Any]) -> bool:
         """Whether the fix has to clear a new finding. One about another key, which a failure hid, can wait."""
+        if new.id in DOUBTS or new.id == GREEDY_TRAINING.id:
+            return new.id == GREEDY_TRAINING.id
         was_hidden = self.finding.verdict == "fails" and new.verdict != "fails" and not fix.version
         is_set = fix.edit.get(settings.name(new.key), REMOVE) is not REMOVE
         return not was_hidden or is_set
@@ -124,12 +183,16 @@ class _Search:
         self.trials += 1
         if self.trials > MAX_TRIALS:
             return None
-        case = self.start.case.followed_by(as_overrides(fix.edit, self.start.settings), fix.dropped)
-        if any(key.selects_path and key.name in fix.edit for key in self.start.settings.keys.values()):
-            case = replace(case, target=case.target._replace(path=""))
+        case = self._edited(fix)
         with suppress(Unreadable):
             return judge(case.on(fix.version) if fix.version else case)
         return None
+
+    def _edited(self, fix: Fix) -> Case:
+        case = self.start.case.followed_by(as_overrides(fix.edit, self.start.settings), fix.dropped)
+        if any(key.selects_path and key.name in fix.edit for key in self.start.settings.keys.values()):
+            return replace(case, target=case.target._replace(path=""))
+        return case
 
 
 def _identity(finding: Finding) -> tuple[str, ...]:
@@ -157,6 +220,11 @@ def _candidates(judgement: Judgement, finding: Finding) -> Iterator[Fix]:
         if subject.meant:
             yield Fix(keeps=True, edit={subject.name: REMOVE, subject.meant: subject.leaf.value})
         yield Fix(keeps=False, edit={subject.name: REMOVE})
+    elif finding.id == "unknown-checkpoint":  # whatever keeps a checkpoint's values out settles it too
+        causes = judgement.training.causes if judgement.training else ()
+        for id in dict.fromkeys(cause.behaviour for cause in causes if not cause.key):
+            for remedy in remedies(id, judgement.target.framework):
+                yield from _of_remedy(remedy, settings, finding.key)
     else:
         yield from _retyped(settings, finding)
         yield from _respelt(settings, finding)
@@ -169,7 +237,7 @@ def _candidates(judgement: Judgement, finding: Finding) -> Iterator[Fix]:
 
 
 def _asks(settings: Settings[Any], key: str) -> bool:
-    return key in settings.keys and bool(settings.keys[key].asks)
+    return key in settings.keys and bool(settings.keys[key].asks) and key not in settings.unknown
 
 
 def _retyped(settings: Settings[Any], finding: Finding) -> Iterator[Fix]:
@@ -216,8 +284,12 @@ def _filled(text: Any, key: str, parameter: str) -> Any:
 
 def _turned_off(settings: Settings[Any], key: str, *, at_fault: bool) -> Iterator[Fix]:
     """Turn a key off. That keeps the sampling if the key asked for nothing, as `top_k: -1` does."""
+    if key in settings.unknown:
+        return
     off = settings.keys[key].off if key in settings.keys else REMOVE
     value, name = settings.values.get(key), parameter_of(key)
     asks_nothing = value is None or (name in PARAMETERS and not asked(name, value).effective)
+    # The engines spell top-k's off value differently, and a command line may not take null.
+    spellings = (off, -1, 0) if name == "top_k" and off is not REMOVE else (off,)
     if at_fault or not asks_nothing:
-        yield Fix(keeps=asks_nothing, edit={settings.name(key): off})
+        yield from (Fix(keeps=asks_nothing, edit={settings.name(key): each}) for each in dict.fromkeys(spellings))

@@ -1,12 +1,10 @@
 """Judge one launch on one release: read it, trace it, and collect the findings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
-from math import prod
 from typing import Any
 
-from rl_sampling.check import findings
+from rl_sampling.check import doubts, findings
 from rl_sampling.check.findings import Finding, verdict_of
 from rl_sampling.errors import Rejected, Unsupported
 from rl_sampling.frameworks.registry import FRAMEWORKS
@@ -21,8 +19,6 @@ from rl_sampling.read.launch import Launch
 from rl_sampling.read.overrides import Override
 from rl_sampling.read.tree import find
 
-#: The most combinations of unknown values that are tried, to see whether they matter.
-MAX_TRIALS = 512
 ANYTHING = "One part of the launch could set any sampling value."
 #: New values by their full names. `REMOVE` takes a key out.
 Edit = Mapping[str, Any]
@@ -42,7 +38,7 @@ class Case:
     checkpoint: Checkpoint | None = None
     engine_versions: Mapping[str, str] = field(default_factory=dict)
     #: Shared by all the cases that are made from this one, since the searches for fixes try the same changes often.
-    judged: dict[tuple[object, ...], "Judgement"] = field(default_factory=dict, compare=False, repr=False)
+    judged: dict[tuple[object, ...], Any] = field(default_factory=dict, compare=False, repr=False)
 
     def on(self, version: str) -> "Case":
         return replace(self, target=self.target._replace(version=version))
@@ -63,18 +59,28 @@ class Judgement:
     validation: Trace | None = None
     #: The checkpoint that the traces took values from, or would have.
     checkpoint: Checkpoint | None = None
+    #: What is not known and could add to the findings. The findings hold whatever it is, so it is only a note.
+    doubts: Sequence[Finding] = ()
+    #: The releases that it is reported for, if they are more than its own. A fix has to hold on each of them.
+    stands_for: Sequence[str] = ()
+
+    def findings_without(self, ignore: Collection[str]) -> list[Finding]:
+        """Leave out the findings with these ids. A doubt is a finding once no other is left."""
+        kept = [finding for finding in self.findings if finding.id not in ignore]
+        return kept or [doubt for doubt in self.doubts if doubt.id not in ignore]
 
 
 def judge(case: Case) -> Judgement:
-    key = case.launch.overrides, case.target, *case.engine_versions.items()
+    key = case.launch.overrides, case.target, repr(case.checkpoint), *case.engine_versions.items()
     if key not in case.judged:
         case.judged[key] = _judge(case)
-    return case.judged[key]
+    judgement: Judgement = case.judged[key]
+    return judgement
 
 
 def _judge(case: Case) -> Judgement:
     settings = _read(case)
-    judgement = _try_choices(case, settings) if settings.unknown else _judge_known(case, settings)
+    judgement = _try_values(case, settings) if settings.unknown else _try_checkpoints(case, settings)
     arguments = [
         Finding("unchecked", "unknown-value", "", f"{ANYTHING} It is {leaf.value.reason}.", "", leaf)
         for leaf in case.launch.unknown
@@ -95,7 +101,13 @@ def as_overrides(edit: Edit, settings: Settings[Any]) -> list[Override]:
 
 
 def _read(case: Case) -> Settings[Any]:
-    return FRAMEWORKS[case.target.framework].reader.read(case.launch, case.target.release, case.target.path)
+    """Read the launch once, however many engines and checkpoints it is judged with."""
+    key = case.launch.overrides, case.target
+    if key not in case.judged:
+        reader = FRAMEWORKS[case.target.framework].reader
+        case.judged[key] = reader.read(case.launch, case.target.release, case.target.path)
+    settings: Settings[Any] = case.judged[key]
+    return settings
 
 
 def _completed(case: Case, settings: Settings[Any]) -> Target:
@@ -150,33 +162,34 @@ def _trace(
     return _traces[key]
 
 
-def _try_choices(case: Case, settings: Settings[Any]) -> Judgement:
-    """Judge every value that the unknown keys could have. If the verdict is always the same, it stands."""
-    unknown = list(settings.unknown)
-    choices = [settings.keys[key].choices if key in settings.keys else () for key in unknown]
-    deciding = [key for key, own in zip(unknown, choices, strict=True) if not own]
-    if not deciding and prod(map(len, choices)) <= MAX_TRIALS:
-        trials = {}
-        for values in product(*choices):
-            edit = {settings.name(key): value for key, value in zip(unknown, values, strict=True)}
-            chosen = case.followed_by([override._replace(prefix="++") for override in as_overrides(edit, settings)])
-            trials[values] = _judge_known(case, _read(chosen))
-        deciding = [key for index, key in enumerate(unknown) if _decides(index, trials)]
-        if not deciding:
-            return next(iter(trials.values()))
-    found = [
-        Finding(
-            "unchecked",
-            "unknown-value",
-            key,
-            f"The verdict depends on this value, which is {settings.unknown[key].reason}.",
-        )
-        for key in deciding or unknown
-    ]
-    return Judgement(case, settings, _completed(case, settings), found)
+def _try_checkpoints(case: Case, settings: Settings[Any]) -> Judgement:
+    """Judge a launch. Where its checkpoint is not at hand, try one that sets nothing and an ordinary one."""
+    bare = _judge_known(case, settings)
+    inherited = {name for t in (bare.training, bare.validation) if t for name in t.inherits}
+    if bare.checkpoint or inherited.isdisjoint(doubts.CHECKPOINT.values):
+        return bare
+    ordinary = _judge_known(replace(case, checkpoint=doubts.CHECKPOINT), settings)
+    if doubts.agree([bare.findings, ordinary.findings]):
+        return bare
+    held = doubts.held([bare.findings, ordinary.findings])
+    return _in_doubt(bare, held, [doubts.of_checkpoint(inherited, is_named=bool(settings.model))])
 
 
-def _decides(index: int, trials: Mapping[tuple[Any, ...], Judgement]) -> bool:
-    """Whether two trials that differ in this one value alone have different verdicts."""
-    outcomes = {(values[:index] + values[index + 1 :], verdict_of(trial.findings)) for values, trial in trials.items()}
-    return len(outcomes) > len({others for others, _ in outcomes})
+def _try_values(case: Case, settings: Settings[Any]) -> Judgement:
+    """Judge with values that the unknown keys could have. What holds for all of them stands."""
+    trials = {}
+    for values in doubts.values_to_try(settings):
+        edit = {settings.name(key): value for key, value in zip(settings.unknown, values, strict=True)}
+        chosen = case.followed_by([override._replace(prefix="++") for override in as_overrides(edit, settings)])
+        trials[values] = _try_checkpoints(case, _read(chosen))
+    outcomes = {values: trial.findings for values, trial in trials.items()}
+    deciding = doubts.deciding(settings, outcomes)
+    if not deciding:
+        return next(iter(trials.values()))
+    untraced = Judgement(case, settings, _completed(case, settings), [])
+    held = doubts.held(list(outcomes.values()))
+    return _in_doubt(untraced, held, [doubts.of_value(key, settings) for key in deciding])
+
+
+def _in_doubt(judgement: Judgement, held: list[Finding], unknown: list[Finding]) -> Judgement:
+    return replace(judgement, findings=held, doubts=unknown) if held else replace(judgement, findings=unknown)

@@ -4,17 +4,21 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 
+from rl_sampling.check.doubts import CHECKPOINT
 from rl_sampling.check.findings import Finding, verdict_of
-from rl_sampling.check.fixes import Fix
+from rl_sampling.check.fixes import MAX_FINDINGS, Fix
 from rl_sampling.check.judgement import Judgement, as_overrides, judge
 from rl_sampling.errors import Unsupported
 from rl_sampling.evidence import SYSTEMS, only_read
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.model.behaviour import REMOVE
+from rl_sampling.model.releases import label
 from rl_sampling.model.trace import Trace, typical_ratio
 from rl_sampling.read.launch import Form
 from rl_sampling.read.overrides import Override
+from rl_sampling.read.strays import Stray
 from rl_sampling.stages import Cause
 
 #: The length of the response whose weight a mismatch is illustrated with.
@@ -42,19 +46,26 @@ def _gap(framework: str, t: Trace, of_reported: bool) -> Iterator[str]:
     else:
         yield "It reaches only the metrics, not the loss."
     with suppress(Unsupported):  # a grammar, say, cannot be evaluated on logits
-        yield f"As an illustration, on the site's recorded logits {', and '.join(_sizes(framework, t))}."
+        if sizes := list(_sizes(framework, t)):
+            yield f"As an illustration, on the site's recorded logits {', and '.join(sizes)}."
 
 
 def _sizes(framework: str, t: Trace) -> Iterator[str]:
+    """Give the effects that this release has. One that the recorded logits are too few to show is left out."""
     assert t.scored is not None
     if t.reported is None or t.reported == t.scored:
-        token = typical_ratio(t.applied, t.applied, t.scored, t.outside)
-        yield f"the trainer gives a sampled token {token:.3g} times its probability, which no metric shows"
+        token = f"{typical_ratio(t.applied, t.applied, t.scored, t.outside):.3g}"
+        if token != "1":
+            yield f"the trainer gives a sampled token {token} times its probability, which no metric shows"
+        return
+    if f"{t.typical_weight():.3g}" == "1":
         return
     metric = FRAMEWORKS[framework].logs.metrics[0]
     yield f"{metric.name} would be {t.expected(metric):.3g} before rounding"
-    if t.weighted:
+    if t.by_sequence:
         yield f"the weights of {RESPONSE} tokens multiply to {min(t.typical_weight(), 1000) ** RESPONSE:.3g}"
+    elif t.weighted:
+        yield f"a token's weight is typically {t.typical_weight():.3g}"
 
 
 def fix(judgement: Judgement, finding: Finding, offered: Sequence[Fix]) -> str:
@@ -64,9 +75,15 @@ def fix(judgement: Judgement, finding: Finding, offered: Sequence[Fix]) -> str:
             return "check that it sets no sampling, then pass --ignore unknown-value"
         setting = f"--{name} VALUE" if judgement.case.launch.form == "flags" else f"{name}=VALUE"
         return f"add {setting} to this command"
-    if finding.verdict == "unchecked" and not offered:
+    if finding.id == "unknown-checkpoint":
+        offered = [Fix(keeps=True, advice="pass the model's generation_config.json with --generation-config"), *offered]
+    if offered:
+        return OR.join(_one_fix(judgement, each) for each in offered)
+    if finding.verdict == "unchecked":
         return f"check this by hand, then pass --ignore {finding.id}"
-    return OR.join(_one_fix(judgement, each) for each in offered) or f"remove {name}"
+    if len(judgement.findings) > MAX_FINDINGS and isinstance(finding.subject, Stray):
+        return f"remove {name}"
+    return "no setting and no later release was found that clears this; see the linked page"
 
 
 def _one_fix(judgement: Judgement, fix: Fix) -> str:
@@ -86,9 +103,16 @@ def _one_fix(judgement: Judgement, fix: Fix) -> str:
         else _verb("set", values) or _verb("drop", dropped),
     ]
     remarks = [] if fix.keeps else ["changes the experiment"]
+    if fix.only_on:
+        remarks.append(f"only on {_spans(judgement, fix.only_on)}")
     if fix.reveals:
         remarks.append(f"another finding then remains: {', '.join(dict.fromkeys(each.id for each in fix.reveals))}")
     return " and ".join(filter(None, steps)) + (f" ({'; '.join(remarks)})" if remarks else "")
+
+
+def _spans(judgement: Judgement, versions: Sequence[str]) -> str:
+    runs = groupby(judgement.target.release.VERSIONS, versions.__contains__)
+    return ", ".join(label(list(run)) for is_among, run in runs if is_among)
 
 
 def _verb(verb: str, words: str) -> str:
@@ -112,21 +136,26 @@ def notes(judgement: Judgement) -> Iterator[str]:
     for refusal in judgement.settings.refused:
         if not refusal.about_sampling:
             yield f"{refusal.override} is no sampling setting and was not judged, but Hydra says: {refusal.message}"
-    t = judgement.training
-    if t is None:
+    for doubt in judgement.doubts:
+        name = judgement.settings.name(doubt.key) if doubt.id == "unknown-value" else "The checkpoint"
+        yield f"{name} is not known. The findings hold whatever it is, and it could add to them."
+    if t := judgement.training:
+        yield from t.notes
+        yield from _other_engines(judgement, t.engine)
+        yield from _of_checkpoint(judgement, t)
+
+
+def _of_checkpoint(judgement: Judgement, t: Trace) -> Iterator[str]:
+    is_in_doubt = any(each.id == "unknown-checkpoint" for each in (*judgement.findings, *judgement.doubts))
+    if not t.inherits or judgement.case.checkpoint or is_in_doubt:
         return
-    yield from t.notes
-    yield from _other_engines(judgement, t.engine)
-    if t.inherits and judgement.checkpoint is None:
-        path, keys = judgement.target.path, ", ".join(t.inherits)
-        yield (
-            f"{path} takes {keys} from the checkpoint's generation_config.json. That was not found on this disk, "
-            "and is assumed to set nothing; pass --generation-config."
-        )
-    elif t.inherits and judgement.checkpoint and judgement.case.checkpoint is None:
+    if judgement.checkpoint:
         yield f"The checkpoint's values were read from {judgement.checkpoint.file}."
-    if t.scored is not None and t.applied.greedy:
-        yield "Training is greedy, so the completions of a prompt are identical and their advantages are 0."
+    elif rare := [name for name in t.inherits if name not in CHECKPOINT.values]:
+        yield (
+            f"The checkpoint could set {', '.join(rare)} here, though few do. "
+            "To be sure, pass its generation_config.json with --generation-config."
+        )
 
 
 def _other_engines(judgement: Judgement, engine: str) -> Iterator[str]:

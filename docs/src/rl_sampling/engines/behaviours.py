@@ -1,11 +1,24 @@
 """The engines' behaviours. A remedy that needs a framework's key is in that framework's `REMEDIES`."""
 
 from rl_sampling.engines import vllm
-from rl_sampling.model.behaviour import Page, changing
+from rl_sampling.model.behaviour import Page, changing, hazardous
+from rl_sampling.model.hazard import Harm, Hazard
 
 PAGE = Page("design-docs/engines")
 
+GREEDY_TRAINING = hazardous(
+    "greedy-training",
+    "Training is greedy",
+    Hazard(
+        harm=Harm.REPEATS,
+        what="Only the likeliest token can be drawn, so a prompt's completions are identical, "
+        "and none has an advantage over its group.",
+        instead="Train with a temperature above 0, and a top-k other than 1.",
+    ),
+)
+
 BEHAVIOURS = (
+    GREEDY_TRAINING,
     PAGE.section("accepted-ranges", "Accepted ranges"),
     PAGE.section("off-and-greedy-values", "Off and greedy values"),
     PAGE.section("temperature-floor", "A tiny temperature is not greedy", changing({"{key}": vllm.FLOOR})),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from rl_sampling import engines
+from rl_sampling.engines.behaviours import GREEDY_TRAINING
 from rl_sampling.errors import Rejected, Unsupported
 from rl_sampling.model.behaviour import Behaviour
 from rl_sampling.model.distribution import Distribution, asked
@@ -163,6 +164,9 @@ class Run(Generic[R, F]):
         by_sequence: bool = False,
         outside: float = 0.0,
     ) -> Trace:
+        if scored is not None and applied.greedy:
+            name = next(step.parameter for step in applied.steps if step.greedy)
+            self.hazard(GREEDY_TRAINING, self.keys.get(name, name))
         return Trace(
             written=dict(written),
             engine=engine,

@@ -26,19 +26,21 @@ class Parameter:
     step: type[Step] | None
     #: Whether it can change which token greedy decoding picks.
     survives_greedy: bool = False
+    #: A value other than the neutral one that configs and checkpoints often have, to try where it is not known.
+    ordinary: Any = None
 
 
 PARAMETERS = {
     parameter.name: parameter
     for parameter in (
-        Parameter("temperature", float, 1.0, Temperature),
-        Parameter("top_p", float, 1.0, TopP),
-        Parameter("top_k", int, 0, TopK),
-        Parameter("min_p", float, 0.0, MinP),
-        Parameter("repetition_penalty", float, 1.0, Penalty, survives_greedy=True),
-        Parameter("presence_penalty", float, 0.0, PresencePenalty, survives_greedy=True),
-        Parameter("frequency_penalty", float, 0.0, FrequencyPenalty, survives_greedy=True),
-        Parameter("do_sample", bool, True, None),
+        Parameter("temperature", float, 1.0, Temperature, ordinary=0.7),
+        Parameter("top_p", float, 1.0, TopP, ordinary=0.8),
+        Parameter("top_k", int, 0, TopK, ordinary=20),
+        Parameter("min_p", float, 0.0, MinP, ordinary=0.05),
+        Parameter("repetition_penalty", float, 1.0, Penalty, survives_greedy=True, ordinary=1.05),
+        Parameter("presence_penalty", float, 0.0, PresencePenalty, survives_greedy=True, ordinary=1.5),
+        Parameter("frequency_penalty", float, 0.0, FrequencyPenalty, survives_greedy=True, ordinary=0.5),
+        Parameter("do_sample", bool, True, None, ordinary=False),
         Parameter("logit_bias", dict, None, LogitBias, survives_greedy=True),
         Parameter("sequence_bias", list, None, SequenceBias, survives_greedy=True),
         Parameter("allowed_token_ids", list, None, AllowedTokens, survives_greedy=True),

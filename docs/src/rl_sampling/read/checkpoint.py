@@ -10,6 +10,8 @@ from rl_sampling.read.document import Leaf, read_bytes
 from rl_sampling.read.numbers import checked
 
 NAME = "generation_config.json"
+#: transformers and vLLM take the sampling keys from this file where a checkpoint lacks the other.
+FALLBACK = "config.json"
 
 
 class Checkpoint(NamedTuple):
@@ -19,7 +21,7 @@ class Checkpoint(NamedTuple):
 
 def load(path: Path) -> Checkpoint:
     """Read the file, given its path or its folder's."""
-    file = path / NAME if os.path.isdir(path) else path
+    file = (_file_in(path) or path / NAME) if os.path.isdir(path) else path
     try:
         values = json.loads(read_bytes(file))
     except json.JSONDecodeError as error:
@@ -35,16 +37,22 @@ def on_disk(model: str, revision: str, folder: Path) -> Checkpoint | None:
     """Find the file of a model that is a local folder, or in Hugging Face's cache. `folder` is the launch's own."""
     if not model:
         return None
-    local = folder / os.path.expanduser(model)
-    if os.path.isfile(local / NAME):
-        return load(local)
-    if os.path.isfile(local / "config.json"):  # a checkpoint without the file
-        return Checkpoint(str(local), {})
+    file = _file_in(folder / os.path.expanduser(model)) or _cached(model, revision)
+    return load(file) if file else None
+
+
+def _file_in(folder: Path) -> Path | None:
+    return next((folder / name for name in (NAME, FALLBACK) if os.path.isfile(folder / name)), None)
+
+
+def _cached(model: str, revision: str) -> Path | None:
     repository = _hub_cache() / f"models--{model.replace('/', '--')}"
     ref = repository / "refs" / (revision or "main")
     commit = os.fsdecode(read_bytes(ref)).strip() if os.path.isfile(ref) else revision
-    file = repository / "snapshots" / commit / NAME
-    return load(file) if os.path.isfile(file) else None
+    file = _file_in(repository / "snapshots" / commit)
+    # The cache holds only the files that were asked for, and marks those that the repository lacks.
+    lacks_own = os.path.exists(repository / ".no_exist" / commit / NAME)
+    return file if file and (file.name == NAME or lacks_own) else None
 
 
 def _hub_cache() -> Path:

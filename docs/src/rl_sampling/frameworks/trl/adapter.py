@@ -7,7 +7,7 @@ from rl_sampling.frameworks.run import Run
 from rl_sampling.frameworks.trl import engine, hazards, server, trainer
 from rl_sampling.frameworks.trl.facts import Facts
 from rl_sampling.frameworks.trl.guards import construct, corrects, unknown_key
-from rl_sampling.frameworks.trl.keys import ASYNC, EXTRAS, GRPO, MASK, RLOO, Trainer, of_config
+from rl_sampling.frameworks.trl.keys import ASYNC, EXTRAS, GRPO, MASK, RLOO, WEIGHT_MODE, Trainer, of_config
 from rl_sampling.frameworks.trl.releases import BATCHING, PAGED, PROPOSAL, SERVER, Release
 from rl_sampling.model.trace import Trace
 from rl_sampling.model.values import Config
@@ -20,7 +20,7 @@ def paths(release: Release) -> tuple[str, ...]:
         return ("async-grpo",)
     needs = {
         "grpo-continuous-batching": release.batching_fields,
-        "async-grpo": release.async_fields,
+        "async-grpo": release.has_async,
         "rloo-transformers": release.has_rloo,
         "rloo-vllm": release.has_rloo,
     }
@@ -85,4 +85,5 @@ def trace(run: Run[Release, Facts], config: Config) -> Trace:
     else:
         reported = engine.reported_by(run, p, applied, replays)
     weighted = not any(p.get(key) for key in run.release.unweighted_by)
-    return run.trace(p, sampler, sent, applied, reported, scored, weighted=weighted)
+    by_sequence = corrects(run.path, p) and str(p.get(WEIGHT_MODE)).startswith("sequence")
+    return run.trace(p, sampler, sent, applied, reported, scored, weighted=weighted, by_sequence=by_sequence)

@@ -9,7 +9,6 @@ BOUND = keeping({"top_k": 512})
 COLOCATE = keeping({"vllm_mode": "colocate"})
 #: Each supplies one of the things that replay needs.
 TO_REPLAY = (BOUND, COLOCATE, keeping({"vllm_importance_sampling_correction": True}), keeping({"use_vllm": True}))
-EDIT_CHECKPOINT = keeping("remove {parameter} from generation_config.json")
 
 BEHAVIOURS = (
     PAGE.section("kept-set-replay", "Top-k, top-p and min-p", *TO_REPLAY),
@@ -35,13 +34,11 @@ BEHAVIOURS = (
         keeping("start vLLM with the flags on the linked page"),
     ),
     PAGE.section("grpo-paths", "Off values on each engine"),
+    PAGE.section("checkpoint-fills-none", "Values that come from the checkpoint"),
+    PAGE.section("checkpoint-replaces-defaults", "The checkpoint replaces temperature 1.0"),
     PAGE.section(
-        "checkpoint-fills-none",
-        "Values that come from the checkpoint",
-        EDIT_CHECKPOINT,
+        "trl-defaults", "Top-k is 50 by default before 0.18", keeping({"top_k": None}), keeping({"use_vllm": True})
     ),
-    PAGE.section("checkpoint-replaces-defaults", "The checkpoint replaces temperature 1.0", EDIT_CHECKPOINT),
-    PAGE.section("trl-defaults", "Top-k is 50 by default before 0.18", keeping({"top_k": None})),
     PAGE.section("trl-unscored-temperature", "The trainer ignores temperature before 0.16"),
     PAGE.section("trl-fields", "Fields that a release lacks"),
     PAGE.section("rloo", "Does this hold for RLOO?"),

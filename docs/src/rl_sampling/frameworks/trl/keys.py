@@ -15,11 +15,12 @@ from rl_sampling.model.values import pick
 NAME = "trl"
 EXTRAS = "generation_kwargs"
 CORRECTION = "vllm_importance_sampling_correction"
+WEIGHT_MODE = "vllm_importance_sampling_mode"
 MASK = "off_policy_mask_threshold"
 SLEEP = "vllm_enable_sleep_mode"
 REGEXES = (GUIDED_REGEX, STRUCTURED_REGEX)
 #: The fields that matter here and that some releases lack.
-DATED = (*SAMPLING, EXTRAS, *REGEXES, PAGED, BATCHING, "vllm_mode", CORRECTION, MASK)
+DATED = (*SAMPLING, EXTRAS, *REGEXES, PAGED, BATCHING, "vllm_mode", CORRECTION, WEIGHT_MODE, MASK, SLEEP)
 
 GRPO, RLOO, ASYNC = "GRPO", "RLOO", "AsyncGRPO"
 MODELLED = (GRPO, RLOO, ASYNC)
@@ -55,6 +56,10 @@ def defaults(trainer: str, release: Release) -> dict[str, Any]:
         own["vllm_mode"] = release.vllm_modes[0]
     if trainer == GRPO and release.corrects:
         own[CORRECTION] = True
+    if trainer == GRPO and release.weighs_by_sequence:
+        own[WEIGHT_MODE] = "sequence_mask"
+    if trainer in release.sleeps_in:
+        own[SLEEP] = False
     if trainer == GRPO and release.has_mask:
         own[MASK] = None
     return own

@@ -5,7 +5,17 @@ from typing import Any
 
 from rl_sampling.engines.keys import keys_of
 from rl_sampling.frameworks.settings import FLAG, Key
-from rl_sampling.frameworks.trl.keys import ASYNC, CORRECTION, EXTRAS, GROUP_KEYS, MASK, REGEXES, SLEEP, defaults
+from rl_sampling.frameworks.trl.keys import (
+    ASYNC,
+    CORRECTION,
+    EXTRAS,
+    GROUP_KEYS,
+    MASK,
+    REGEXES,
+    SLEEP,
+    WEIGHT_MODE,
+    defaults,
+)
 from rl_sampling.frameworks.trl.releases import BATCHING, COLOCATE, LIGER, PAGED, SAMPLING, SERVER, Release
 from rl_sampling.model.behaviour import REMOVE
 from rl_sampling.model.parameters import PARAMETERS
@@ -16,6 +26,7 @@ SWITCHES: dict[str, tuple[Any, ...]] = {
     **dict.fromkeys(("use_vllm", PAGED, BATCHING, *LIGER, SLEEP), FLAG),
     CORRECTION: (True, False),
     "vllm_mode": (COLOCATE, SERVER),
+    WEIGHT_MODE: ("sequence_mask", "token_truncate"),
     MASK: (None, 0.5),
 }
 #: At the top level a name as plain as `regex` is likelier the script's own than an attempt at sampling.

@@ -25,6 +25,7 @@ from rl_sampling.read.interpolation import text_at
 from rl_sampling.read.launch import Launch, Lenience
 from rl_sampling.read.numbers import checked
 from rl_sampling.read.overrides import Override
+from rl_sampling.read.secrets import shown
 from rl_sampling.read.tree import put
 
 VLLM_PORT = 8000
@@ -53,8 +54,8 @@ def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
     strays = LAYOUT.strays(tree)
     if tree and not (launch.entry or strays or recognises(tree) or any(name in tree for name in ATTEMPTS)):
         return Settings(tree=tree, keys={}, leaves={}, facts=Facts(Trainer(GRPO)), samples=False)
-    shown = _trainer(launch, tree, path)
-    trainer = shown or Trainer(GRPO)
+    named = _trainer(launch, tree, path)
+    trainer = named or Trainer(GRPO)
     keys = dict(layout.listed(trainer.name if trainer.name in MODELLED else GRPO, release.version))
     leaves = {key: _argument(key, _leaf(tree[key]), launch) for key in keys if key in tree and key != EXTRAS}
     misspelt = {stray.name for stray in strays}
@@ -84,7 +85,7 @@ def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
         strays=strays,
         model=text_at(tree, "model_name_or_path"),
         revision=text_at(tree, "model_revision"),
-        notes=list(_notes(shown, leaves)),
+        notes=list(_notes(named, leaves)),
         hydra=False,
     )
 
@@ -138,11 +139,11 @@ def _trainer(launch: Launch, tree: Tree, path: str) -> Trainer | None:
     by_keys = trl_keys.of_config(tree.keys(), partial(text_at, tree))
     if launch.entry.endswith("Config"):
         by_keys = None if by_entry else Trainer(launch.entry.removesuffix("Config"))
-    shown = by_keys or by_entry
-    if path and (shown is None or shown.name in MODELLED):
+    named = by_keys or by_entry
+    if path and (named is None or named.name in MODELLED):
         return Trainer(trainer_of(path))
     only_grpos = trl_keys.fields(GRPO) - trl_keys.fields(RLOO)
-    return shown or (Trainer(GRPO) if only_grpos & tree.keys() else None)
+    return named or (Trainer(GRPO) if only_grpos & tree.keys() else None)
 
 
 def _notes(trainer: Trainer | None, leaves: dict[str, Leaf]) -> Iterator[str]:
@@ -187,10 +188,10 @@ def _argument(key: str, leaf: Leaf, launch: Launch) -> Leaf:
         try:
             return leaf._replace(source=kind(str(value)))
         except ValueError:
-            raise leaf.error(f"{key}: invalid {kind.__name__} value: {str(value)!r}") from None
+            raise leaf.error(f"{key}: invalid {kind.__name__} value: {shown(str(value))!r}") from None
     if True in SWITCHES.get(key, ()) and isinstance(value, str):
         if value.lower() not in _FLAGS:
-            raise leaf.error(f"{key} is {value!r}; write true or false")
+            raise leaf.error(f"{key} is {shown(value)!r}; write true or false")
         return leaf._replace(source=_FLAGS[value.lower()])
     return leaf
 

@@ -122,6 +122,7 @@ class Release(releases.Release):
         "trl.async",
         "The sampling fields of `AsyncGRPOConfig`",
     )
+    has_async = has("1.0.0..", "trl.async-first", "Async GRPO exists")
     has_rloo = has("0.22.0..", "trl.rloo", "RLOO samples with the same fields as GRPO")
     default_temperature = varies({"..0.17.0": 0.9, "0.18.0..": 1.0}, "trl.old-defaults", "The default `temperature`")
     default_top_k = varies(
@@ -141,6 +142,11 @@ class Release(releases.Release):
         {"..0.19.1": (), "0.20.0..1.6.0": (PAGED,), "1.7.0..": (PAGED, BATCHING)},
         "trl.batching",
         "The field that selects continuous batching",
+    )
+    sleeps_in = varies(
+        {"..0.22.2": (), "0.23.0..0.23.1": ("GRPO",), "0.24.0..": ("GRPO", "RLOO")},
+        "trl.sleep-field",
+        "The trainers that have `vllm_enable_sleep_mode`",
     )
     vllm_modes = varies(
         {
@@ -185,6 +191,11 @@ class Release(releases.Release):
     scores_temperature = has("0.16.0..", "trl.temperature", "The trainer divides its logits by `temperature`")
     checks_temperature = has("1.14.0..1.14.2", "trl.positive", "The trainer itself refuses a temperature of 0")
     corrects = has("0.23.0..", "trl.weight", "An importance weight from vLLM's logprobs is on by default")
+    weighs_by_sequence = has(
+        "0.26.0..",
+        "trl.sequence-weight",
+        "The importance weight is by default a whole response's, and not each token's",
+    )
     unweighted_by = varies(
         {"0.23.0..0.24.0": LIGER[:1], "0.25.0..0.27.2": LIGER, "0.28.0": LIGER[1:], "..": ()},
         "trl.liger",
