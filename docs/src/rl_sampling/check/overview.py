@@ -90,4 +90,4 @@ def _values(result: Result) -> str:
 
 
 def _is_worth_showing(name: str, value: object) -> bool:
-    return name in _ALWAYS_SHOWN or name not in PARAMETERS or value not in (None, PARAMETERS[name].neutral)
+    return name in _ALWAYS_SHOWN or (name in PARAMETERS and value not in (None, PARAMETERS[name].neutral))
