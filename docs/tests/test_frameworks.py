@@ -5,12 +5,18 @@ import pytest
 from rl_sampling import Rejected, Unsupported, request, trace
 from rl_sampling.frameworks.registry import FRAMEWORKS
 
-TARGETS = [f"{name}/{path}" for name, module in FRAMEWORKS.items() for path in module.adapter.PATHS]
+#: Each path, on the newest release that has it.
+TARGETS = {
+    f"{name}/{path}": version
+    for name, module in FRAMEWORKS.items()
+    for version in module.releases.VERSIONS
+    for path in module.adapter.paths(module.releases(version))
+}
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_newest_defaults_sample_the_model_itself(target):
-    run = trace(target, {})
+    run = trace(f"{target}@{TARGETS[target]}", {})
     assert run.on_policy
     assert run.applied.parameters == {}
     assert run.weights([1.0, 0.0]) == [1, 1]

@@ -6,9 +6,11 @@ from itertools import groupby
 from typing import Any
 
 from rl_sampling import Rejected, trace
+from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks import verl
-from rl_sampling.frameworks.verl.adapter import PATHS
+from rl_sampling.frameworks.verl import adapter
 from rl_sampling.frameworks.verl.keys import CORRECTION
+from rl_sampling.frameworks.verl.releases import Release
 from rl_sampling.model.releases import label
 from rl_sampling.model.values import Config, spell
 from tables.parts import marked, outcome, part, table
@@ -37,7 +39,8 @@ def verl_releases() -> str:
 @part
 def verl_top_k() -> str:
     values = (-1, 0, None, 20)
-    rows = [[marked(p), *(outcome(f"verl/{p}", {"top_k": k}).replace("top_k", "top") for k in values)] for p in PATHS]
+    paths = adapter.paths(Release(SYSTEMS["verl"].versions[0]))
+    rows = [[marked(p), *(outcome(f"verl/{p}", {"top_k": k}).replace("top_k", "top") for k in values)] for p in paths]
     return table(["`top_k`", *(f"`{spell(k)}`" for k in values)], rows)
 
 
@@ -48,7 +51,10 @@ def verl_logprobs() -> str:
             distribution = trace(f"verl/{engine}@{version}", {"temperature": 0.8, "top_p": 0.9} | dict(config)).reported
             return "" if distribution is None else " and ".join(distribution.parameters).replace("_", "-") or "neither"
 
-        on_request = [reported(engine, {"calculate_log_probs": True}) for engine in ("vllm", "sglang")]
+        paths = adapter.paths(Release(version))
+        on_request = [
+            reported(path, {"calculate_log_probs": True}) if path in paths else "" for path in ("vllm", "sglang")
+        ]
         kept = "never" if not on_request[0] else "on request" if not reported("vllm", {}) else "by default"
         is_forced = reported("vllm", {"calculate_log_probs": False})
         return ["always" if is_forced else kept, *(text or "(not kept)" for text in on_request)]

@@ -44,6 +44,22 @@ def outcome(result):
 @pytest.mark.parametrize(
     ("target", "words", "expected"),
     [
+        # 0.1 and 0.2
+        ("@0.1", "temperature=0.6", "ok"),
+        ("@0.2", "top_p=0.95", "mismatch full-vocabulary-trainer"),
+        ("@0.2.0.post1", "+min_p=0.05", "mismatch full-vocabulary-trainer"),
+        ("@0.2.0.post2", "+val_temperature=0.6", "ignored stray-key"),
+        ("@0.2", "val_kwargs.temperature=0.6", "fails verl-no-such-key"),
+        ("@0.2", "+val_kwargs.do_sample=True +val_kwargs.top_p=0.9", "ignored verl-validation verl-validation"),
+        ("@0.2", "+trainer.val_only=True top_p=0.9", "ok"),
+        ("@0.1", "+trainer.val_only=True top_p=0.9", "mismatch full-vocabulary-trainer"),
+        ("@0.1", f"{MEGATRON} temperature=0.7", "mismatch verl-megatron-temperature"),
+        ("@0.2", "name=sglang", "unchecked no-adapter"),
+        # The hf rollout, with the transformers that reads no checkpoint
+        ("@0.2", "name=hf temperature=0.7", "ok"),
+        ("@0.2", "name=hf top_k=20", "mismatch full-vocabulary-trainer"),
+        ("@0.2", "name=hf +repetition_penalty=1.2", "ignored verl-extra-keys"),
+        ("@0.2", f"{MEGATRON} name=hf", "fails verl-hf-rollout"),
         # Added keys
         ("@0.3.0.post0", "+min_p=0.05", "mismatch full-vocabulary-trainer"),
         ("@0.4.1", "+presence_penalty=1.5", "mismatch full-vocabulary-trainer"),
@@ -201,6 +217,7 @@ def test_turning_the_logprobs_off_is_no_free_fix_where_they_correct_the_loss(run
         ("temperature=0.7 checkpoint_engine.backend=nccl", "ok"),
         ("temperature=0.7 model_engine=megatron", "ok"),
         ("+repetition_penalty=1.2", "unchecked"),
+        ("val_kwargs.do_sample=True val_kwargs.temperature=0.6", "ok"),
         ("+seed=1 +min_p=0.1", "unchecked"),
     ],
 )
@@ -280,6 +297,19 @@ def test_a_fork_has_its_own_defaults_and_keys(script, write):
 def test_generation_trains_nothing(script, entry, words, target, expected):
     words = words if entry == "main_generation" else " ".join(spelt_out(words))
     assert outcome(script(f"verl.trainer.{entry}", words, "--target", target)) == tuple(expected.split())
+
+
+def test_a_file_with_val_kwargs_was_not_written_for_a_release_without_them(check, write):
+    file = write("run.yaml", "actor_rollout_ref: {rollout: {val_kwargs: {do_sample: true, temperature: 0.6}}}\n")
+    assert check(file).verdict == "ok"
+    assert check(file, "--target", "verl@0.2").verdict == "ignored"
+
+
+def test_the_hf_rollout_lets_the_checkpoint_replace_a_written_value(check, write):
+    checkpoint = write("generation_config.json", {"top_p": 0.8})
+    result = check("--target", "verl@0.5.0", "--generation-config", checkpoint, *spelt_out("name=hf top_p=1.0"))
+    assert outcome(result) == ("mismatch", "verl-hf-rollout")
+    assert result.findings[0]["overrides"] == ["actor_rollout_ref.rollout.name=vllm"]
 
 
 def test_a_chat_request_inherits_min_p_from_the_checkpoint():

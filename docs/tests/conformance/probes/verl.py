@@ -15,13 +15,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import transformers
 from omegaconf import OmegaConf
 
 from . import observe, rounded, verl_config, verl_dump, verl_stand_ins
 from . import verl_inputs as inputs
 from .placeholders import sampling_keys
 from .tiny_model import LOGITS, PROMPT_IDS
-from .verl_stand_ins import RESPONSE, Engine, find, has
+from .verl_stand_ins import RESPONSE, Engine, find, has, has_synchronous_rollout, is_first_release
 
 PENALTIES = ("presence_penalty", "frequency_penalty")
 #: What the engine answers: the model's own logprobs, and ones that are far from them.
@@ -39,14 +40,14 @@ def rows(version: str) -> Iterator[dict]:
         target = {"target": f"verl/{engine}@{version}"}
         return observe(behaviour, call.__name__.replace("_", "-"), target | given, partial(call, engine, **given))
 
-    synchronous, loops = has("workers.rollout.vllm_rollout.vllm_rollout_spmd"), has("experimental.agent_loop")
+    synchronous, loops = has_synchronous_rollout(), has("experimental.agent_loop")
     for engine in ENGINES:
         for mode in [{}, {"mode": "async"}] if synchronous and loops else [{}]:
             for behaviour, config in _cases(inputs.STEPS):
                 yield row(behaviour, step, engine, config=config | mode, logits=LOGITS)
             for behaviour, config in _cases(inputs.VALIDATIONS):
                 yield row(behaviour, request, engine, config=config | mode, validation=True)
-            if has("trainer.ppo.ray_trainer"):  # the v1 trainer never asks for a greedy response
+            if has("trainer.ppo.ray_trainer") and not is_first_release():  # the others never ask for a greedy response
                 yield row("do-sample-is-ignored", request, engine, config=inputs.RECIPE | mode, greedy=True)
         if not synchronous:
             yield row("verl-drops-the-penalty", server, engine, config=inputs.PENALTY, request=inputs.WITHOUT_PENALTY)
@@ -56,6 +57,10 @@ def rows(version: str) -> Iterator[dict]:
         for behaviour, config in _cases(cases):
             if config.get("trainer.use_v1", True) or has("trainer.ppo.ray_trainer"):
                 yield row(behaviour, step, config=config, logits=LOGITS)
+    if not has("workers.config"):  # the rollout gives way to a registry of servers in the release that adds this
+        yield from (row("verl-hf-rollout", step, "hf", config=config, logits=LOGITS) for config in inputs.HF_STEPS)
+        for given in inputs.HF_REQUESTS:
+            yield row("verl-hf-rollout", sample, "hf", **given, transformers=transformers.__version__, logits=LOGITS)
     if not synchronous:
         yield row("verl-sync-removed", step, config={"mode": "sync"}, logits=LOGITS)
     for config in inputs.PHASES:
@@ -110,6 +115,15 @@ def request(engine: str, config: dict, validation: bool = False, greedy: bool = 
     return sampling_keys(stand_in.requests[-1], PENALTIES)
 
 
+def sample(engine: str, config: dict, checkpoint: dict, validation: bool = False, **for_replay: Any) -> list[float]:
+    """What the `hf` rollout samples its first token from."""
+    from . import verl_trainers
+
+    stand_in = Engine(TRUE_LOGPROBS, checkpoint)
+    verl_trainers.run(verl_config.with_values(engine, config), stand_in, validation=validation)
+    return rounded(stand_in.sampled)
+
+
 def server(engine: str, config: dict, request: dict) -> dict:
     from . import verl_rollouts
 
@@ -142,7 +156,7 @@ def teacher(engine: str, config: dict) -> float:
 
 def compose(engine: str, overrides: list[str]) -> dict:
     rollout = verl_config.compose(overrides).actor_rollout_ref.rollout
-    validation = {f"val_kwargs.{key}": value for key, value in sampling_keys(rollout.val_kwargs).items()}
+    validation = {f"val_kwargs.{key}": value for key, value in sampling_keys(rollout.get("val_kwargs", {})).items()}
     return sampling_keys(rollout) | validation
 
 

@@ -15,7 +15,7 @@ from verl.utils import torch_functional
 
 from . import placeholders
 from .tiny_model import checkpoint
-from .verl_stand_ins import RESPONSE, find, unconstructed
+from .verl_stand_ins import RESPONSE, find, imported, is_first_release, unconstructed
 
 placeholders.install("flash_attn", unpad_input=find("utils.npu_flash_attn_utils:unpad_input"))
 sys.modules["flash_attn.ops"] = None  # without its kernels, verl falls back on torch
@@ -40,19 +40,22 @@ def _actor_worker(config: DictConfig, batch: DataProto) -> DataProto:
         find(f"workers.{module}:ActorRolloutRefWorker"),
         config=settings,
         actor=actor,
-        ulysses_sharding_manager=unsharded,
+        **dict.fromkeys(["ulysses_sharding_manager", "sharding_manager"], unsharded),
+        rollout=MagicMock(generate_sequences=lambda prompts: prompts),
+        tokenizer=MagicMock(eos_token_id=2, pad_token_id=0),
         **dict.fromkeys(["_is_offload_param", "enable_routing_replay", "profiler"]),
         _world_size=1,
     )
-    with patch.object(DataProto, "to", lambda batch, device: batch):
-        return worker.compute_log_prob(batch)
+    with patch.object(DataProto, "to", lambda batch, device: batch), patch.object(TensorDict, "cuda", lambda own: own):
+        # The worker of 0.1 scores a response in the call that generates it.
+        return worker.generate_sequences(batch) if is_first_release() else worker.compute_log_prob(batch)
 
 
 def _megatron_actor(settings: DictConfig) -> Any:
     """verl's Megatron actor, with plain torch for Megatron's pipeline schedule and its split vocabulary."""
     placeholders.install("megatron", __version__="0.12.0", ModelType=MagicMock())
     placeholders.install("verl.models.mcore", get_mcore_forward_fn=lambda config: _forward)
-    code = importlib.import_module("verl.workers.actor.megatron_actor")
+    code = imported("workers.actor.megatron_actor")
     code.get_forward_backward_func = lambda: _one_stage
     code.vocab_parallel_log_probs_from_logits = torch_functional.logprobs_from_logits_naive
     code.vocab_parallel_entropy = torch_functional.entropy_from_logits

@@ -70,6 +70,19 @@ STEPS_BY_MODULE = {
     },
 }
 
+#: The `hf` rollout: steps, and what it samples from with and without a checkpoint that has values of its own.
+HF_STEPS = [{}, RECIPE | KEPT, {"do_sample": False}, {"min_p": 0.05} | PENALTY]
+PUBLISHED = {"do_sample": True, "temperature": 0.7, "top_p": 0.8, "top_k": 2, "repetition_penalty": 1.1}
+HF_REQUESTS = [
+    *({"config": {"top_k": top_k}, "checkpoint": {}} for top_k in (-1, 0, None, 3)),
+    *({"config": config, "checkpoint": PUBLISHED} for config in ({}, RECIPE, {"do_sample": False})),
+    {"config": {"temperature": 0.0}, "checkpoint": {}},
+    *(
+        {"config": RECIPE | config, "checkpoint": {}, "validation": True}
+        for config in ({}, VALIDATION, SAMPLED, VALIDATION | SAMPLED)
+    ),
+]
+
 #: ReMax asks for a greedy response as its baseline. The default trainer of 0.9 does not have it.
 REMAX = {"algorithm.adv_estimator": "remax", "trainer.use_v1": False}
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import copy
-import importlib
+import importlib.metadata
 import inspect
 import os
 from functools import cache
@@ -13,9 +13,10 @@ from omegaconf import DictConfig
 from transformers import AutoConfig, AutoTokenizer
 from verl import DataProto
 
+from . import verl_hf
 from .tiny_model import checkpoint
 from .verl_config import as_workers_take_it
-from .verl_stand_ins import Engine, find, has, unconstructed
+from .verl_stand_ins import Engine, find, has, imported, unconstructed
 
 SERVERS = {
     "vllm": ("vllm_rollout.vllm_async_server", "vLLMHttpServer", "AsyncvLLMServer"),
@@ -28,8 +29,12 @@ ENGINES = [engine for engine in SERVERS if has(f"workers.rollout.{engine}_rollou
 def synchronous(config: DictConfig, engine: Engine) -> Any:
     """The rollout that runs inside the trainer's own workers, up to 0.6."""
     name = config.actor_rollout_ref.rollout.name
+    if name == "hf":
+        return verl_hf.rollout(config.actor_rollout_ref.rollout, engine)
+    if name == "vllm" and importlib.metadata.version("vllm") == "0.6.3":
+        return _over_own_wrapper(config.actor_rollout_ref.rollout, engine)
     module = "vllm_rollout.vllm_rollout_spmd" if name == "vllm" else "sglang_rollout.sglang_rollout"
-    code = importlib.import_module(f"verl.workers.rollout.{module}")
+    code = imported(f"workers.rollout.{module}")
     rollout_class = code.vLLMRollout if name == "vllm" else code.SGLangRollout
     settings = as_workers_take_it(config.actor_rollout_ref.rollout)
     tokenizer = AutoTokenizer.from_pretrained(checkpoint())
@@ -45,6 +50,15 @@ def synchronous(config: DictConfig, engine: Engine) -> Any:
         with patch.dict(os.environ, WORLD_SIZE="1"), patch("torch.distributed.all_gather_object"):
             return rollout_class(checkpoint(), settings, tokenizer, AutoConfig.from_pretrained(checkpoint()))
     return rollout_class(settings, _model_config(), device_mesh=None)
+
+
+def _over_own_wrapper(settings: DictConfig, engine: Engine) -> Any:
+    """The rollout of 0.1 and 0.2, whose own subclass of vLLM's `LLM` turns the engine's answer into tensors."""
+    code, tokenizer = imported("workers.rollout.vllm_rollout.vllm_rollout"), AutoTokenizer.from_pretrained(checkpoint())
+    wrapper = unconstructed(code.LLM, llm_engine=MagicMock(tokenizer=tokenizer))
+    wrapper.generate = lambda **request: wrapper._post_process_outputs(engine.generate(**request))
+    with patch.object(code, "LLM", return_value=wrapper):
+        return code.vLLMRollout(None, settings, tokenizer, AutoConfig.from_pretrained(checkpoint()))
 
 
 @cache
@@ -110,7 +124,7 @@ def generate(config: DictConfig, engine: Engine, prompts: DataProto) -> DataProt
     else:
         as_workers_take_it(config.actor_rollout_ref.rollout)  # from 0.7, this refuses the mode
         asyncio.set_event_loop(asyncio.new_event_loop())
-        prompts.meta_info["eos_token_id"] = 2
+        prompts.meta_info |= {"eos_token_id": 2, "pad_token_id": 0}
         responses = synchronous(config, engine).generate_sequences(prompts)
     responses.meta_info = {"timing": {}}
     return responses

@@ -6,7 +6,7 @@ import importlib.util
 from collections.abc import AsyncIterator
 from dataclasses import make_dataclass
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 from unittest.mock import MagicMock
 
@@ -20,6 +20,7 @@ from . import placeholders, verl_queue
 RESPONSE = [0, 1, 3, 4, 5, 2]
 #: From this verl on, the versions of vLLM and SGLang that the placeholders claim.
 ENGINES_OF_THE_TIME = {
+    "0.1": ("0.6.3", "0.4.4"),
     "0.3": ("0.8.2", "0.4.4"),
     "0.4": ("0.8.5", "0.4.6"),
     "0.6": ("0.9.1", "0.5.2"),
@@ -40,8 +41,11 @@ class SamplingParams(SimpleNamespace):
 class Engine:
     """All three engines, by the methods that verl calls on them."""
 
-    def __init__(self, logprobs: list[float]) -> None:
+    def __init__(self, logprobs: list[float], generation_config: dict | None = None) -> None:
         self.logprobs = logprobs
+        #: For the `hf` rollout: the checkpoint's values, and the probabilities that transformers sampled from.
+        self.generation_config = generation_config
+        self.sampled: Any = None
         self.requests: list[dict[str, Any]] = []
         self.logprobs_mode: str | None = None
 
@@ -119,7 +123,8 @@ def install(verl_version: str) -> None:
     placeholders.install("ray", __version__="2.50.0", remote=_remote)
     placeholders.install("transfer_queue", **verl_queue.API)
     command_line = {"FlexibleArgumentParser": ServeParser, "AsyncEngineArgs": make_dataclass("AsyncEngineArgs", [])}
-    placeholders.install("vllm", __version__=vllm, SamplingParams=SamplingParams, **command_line)
+    wrapped = {"LLM": placeholders.Anything, "UsageContext": MagicMock()}  # for verl's subclasses of old vLLM
+    placeholders.install("vllm", __version__=vllm, SamplingParams=SamplingParams, **command_line, **wrapped)
     placeholders.install("sglang", __version__=sglang, SamplingParams=SamplingParams, GenerateReqInput=SimpleNamespace)
     placeholders.install("tensorrt_llm", SamplingParams=SamplingParams)
     for package in ("zmq", "uvloop"):
@@ -155,14 +160,33 @@ def find(*names: str) -> Any:
     """The first `module:name` of verl that this release has, or None."""
     for name in names:
         module, _, attribute = name.partition(":")
-        if has(module) and hasattr(found := importlib.import_module(f"verl.{module}"), attribute):
+        if has(module) and hasattr(found := imported(module), attribute):
             return getattr(found, attribute)
     return None
 
 
+def imported(module: str) -> ModuleType:
+    return importlib.import_module(f"verl.{_own_name(module)}")
+
+
 def has(module: str) -> bool:
-    path = package() / module.replace(".", "/")
+    path = package() / _own_name(module).replace(".", "/")
     return path.is_dir() or path.with_suffix(".py").is_file()
+
+
+def has_synchronous_rollout() -> bool:
+    return has("workers.rollout.vllm_rollout.vllm_rollout_spmd") or is_first_release()
+
+
+def is_first_release() -> bool:
+    return not (package() / "workers").is_dir()
+
+
+def _own_name(module: str) -> str:
+    """Name a module as this release does. 0.1 has its workers, actors and rollouts inside `trainer.ppo`."""
+    if not (is_first_release() and module.startswith("workers.")):
+        return module
+    return "trainer.ppo." + (module if module.endswith("_workers") else module.removeprefix("workers."))
 
 
 def package() -> Path:

@@ -13,7 +13,7 @@ from verl import DataProto
 from . import verl_queue, verl_rollouts
 from .tiny_model import PROMPT, PROMPT_IDS
 from .verl_actors import scorer
-from .verl_stand_ins import RESPONSE, Engine, find, has, unconstructed
+from .verl_stand_ins import RESPONSE, Engine, find, has, has_synchronous_rollout, is_first_release, unconstructed
 
 REWARDS = torch.ones(1, len(RESPONSE))
 
@@ -93,9 +93,9 @@ def _ray_trainer(config: DictConfig, engine: Engine, row: dict[str, Any], valida
         if validation:
             _stop(None)
         responses.batch["rm_scores"] = REWARDS.expand(len(responses), -1)
-        return responses
+        return scorer(config)(responses) if is_first_release() else responses
 
-    if not has("workers.rollout.vllm_rollout.vllm_rollout_spmd"):  # only the synchronous rollouts take token ids
+    if not has_synchronous_rollout():  # only the synchronous rollouts take token ids
         row = _without_ids(row) | {"dummy_tensor": REWARDS}
     workers = MagicMock(world_size=1, generate_sequences=generate, compute_log_prob=scorer(config), update_actor=_stop)
     trainer = unconstructed(
@@ -110,8 +110,21 @@ def _ray_trainer(config: DictConfig, engine: Engine, row: dict[str, Any], valida
         total_training_steps=1,
         _load_checkpoint=MagicMock(),
     )
-    _validate_config(trainer)
+    if is_first_release():
+        _as_first_release(trainer, validation)
+    else:
+        _validate_config(trainer)
     trainer._validate() if validation else trainer.fit()
+
+
+def _as_first_release(trainer: Any, validation: bool) -> None:
+    """0.1 has only PPO with a critic, and no key that leaves out the first validation."""
+    trainer.config.algorithm.adv_estimator = "gae"
+    trainer.config.actor_rollout_ref.rollout.log_prob_micro_batch_size = 1
+    trainer.critic_wg = MagicMock(compute_values=lambda batch: DataProto.from_dict({"values": REWARDS}))
+    trainer.val_dataloader = [trainer.val_dataloader[0] | {"reward_model": np.array([{"style": "rule"}])}]
+    if not validation:
+        trainer.val_reward_fn = None
 
 
 def _queue_trainer(config: DictConfig, engine: Engine, row: dict[str, Any], validation: bool) -> None:

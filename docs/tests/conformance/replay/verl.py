@@ -40,6 +40,12 @@ def step_agrees(run, row):
     return same_stages and run.scored(given["logits"]) == approx(real["scored"], abs=5e-6)
 
 
+def sample(target, config, checkpoint, transformers, logits, validation=False):
+    versions = {"transformers": transformers}
+    run = trace(target, config, generation_config=checkpoint, validation=validation, engine_versions=versions)
+    return run.applied(logits, prompt=[1])
+
+
 def server(target, config, request):
     _, path, version = Target.parse(target)
     return verl.server(path, verl.rollout_config(config, version), request)
@@ -52,7 +58,12 @@ def custom_loop(target, config, validation=False, agent_name=None):
 
 
 def phases(target, config):
-    return ["validation"] * adapter.validates(config, Facts()) + ["training"] * adapter.trains(config, Facts())
+    release = Target.parse(target).release
+    runs = {
+        "validation": adapter.validates_first(release, config),
+        "training": adapter.trains(release, config, Facts()),
+    }
+    return [phase for phase in runs if runs[phase]]
 
 
 def teacher(target, config):
@@ -82,7 +93,7 @@ CALLS = {
     "keys": listed,
     "fields": listed,
     "custom-loop": custom_loop,
-    **{call.__name__: call for call in (step, request, server, phases, teacher, compose, stray)},
+    **{call.__name__: call for call in (step, request, sample, server, phases, teacher, compose, stray)},
     **dumps.CALLS,
 }
 AGREES = {"step": step_agrees, **dumps.AGREES}

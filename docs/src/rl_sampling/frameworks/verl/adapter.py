@@ -4,24 +4,25 @@ from typing import Any
 
 from rl_sampling.errors import Unsupported
 from rl_sampling.frameworks.run import Run
-from rl_sampling.frameworks.verl import engine, trainer
+from rl_sampling.frameworks.verl import engine, hf_rollout, trainer
 from rl_sampling.frameworks.verl.engine import Way, way_of
 from rl_sampling.frameworks.verl.facts import Facts
-from rl_sampling.frameworks.verl.guards import UNEXPECTED, misplaced, rollout_config, unexpected
+from rl_sampling.frameworks.verl.guards import UNEXPECTED, accepted, misplaced, unexpected
 from rl_sampling.frameworks.verl.keys import rollout_section
 from rl_sampling.frameworks.verl.releases import Release
 from rl_sampling.model.distribution import RAW, Distribution
 from rl_sampling.model.trace import Trace
 from rl_sampling.model.values import Config, Params
 
-PATHS = ("vllm", "sglang", "trtllm")
+PATHS = ("vllm", "sglang", "trtllm", hf_rollout.PATH)
 ENGINE_MODE = "engine_kwargs.vllm.logprobs_mode"
 #: The entry points that were read, besides `main_ppo`.
 ENTRIES = ("dapo", "one-step-off", "fully-async", "generation", "generation-server")
 
 
 def paths(release: Release) -> tuple[str, ...]:
-    return tuple(path for path in PATHS if path != "trtllm" or release.has_trtllm)
+    own = {"sglang": release.has_sglang, "trtllm": release.has_trtllm, hf_rollout.PATH: release.has_hf_rollout}
+    return tuple(path for path in PATHS if own.get(path, True))
 
 
 def facts_of(config: Config) -> Facts:
@@ -52,16 +53,20 @@ def has_entry(release: Release, entry: str) -> bool:
     return own.get(entry, True)
 
 
-def trains(config: Config, facts: Facts) -> bool:
+def validates_first(release: Release, config: Config) -> bool:
+    return bool(config.get("trainer.val_before_train", True) or not release.has_val_before_train)
+
+
+def trains(release: Release, config: Config, facts: Facts) -> bool:
     """Whether the run trains. `val_only` ends it after the validation before training, if that one runs."""
-    stops = config.get("trainer.val_only") and config.get("trainer.val_before_train", True)
+    stops = release.has_val_only and config.get("trainer.val_only") and validates_first(release, config)
     return not (facts.only_generates or (stops and facts.entry != "fully-async"))
 
 
-def validates(config: Config, facts: Facts) -> bool:
+def validates(release: Release, config: Config, facts: Facts) -> bool:
     frequency = config.get("trainer.test_freq", -1)
-    never = not config.get("trainer.val_before_train", True) and isinstance(frequency, int | float) and frequency <= 0
-    return not (never or facts.only_generates)
+    validates_later = release.validates_at_end or not isinstance(frequency, int | float) or frequency > 0
+    return (validates_first(release, config) or validates_later) and not facts.only_generates
 
 
 def request(run: Run[Release, Facts], config: Config, greedy: bool) -> dict[str, Any]:
@@ -72,26 +77,29 @@ def request(run: Run[Release, Facts], config: Config, greedy: bool) -> dict[str,
 def trace(run: Run[Release, Facts], config: Config) -> Trace:
     p = _launched(run, config)
     # A run with one phase gives that one's trace, whichever is asked for.
-    if not validates(p, run.facts):
+    if not validates(run.release, p, run.facts):
         run.validation = False
-    elif not trains(p, run.facts):
+    elif not trains(run.release, p, run.facts):
         run.validation = True
-        run.notes.append("The run stops after its first validation, so what is sent comes from val_kwargs.")
+        run.notes.append("The run stops after its first validation, so what is sent is that validation's request.")
     way = way_of(run.release, p, run.facts)
     sent = _sent(run, p, way, greedy=False)
-    applied = run.sample(run.path, sent)
-    _require_harmless(run, p, way, applied)
-    if run.validation or not trains(p, run.facts):
-        return run.trace(p, run.path, sent, applied)
+    if run.path == hf_rollout.PATH:
+        sampler, applied = hf_rollout.ENGINE, hf_rollout.sample(run, sent)
+    else:
+        sampler, applied = run.path, run.sample(run.path, sent)
+        _require_harmless(run, p, way, applied)
+    if run.validation or not trains(run.release, p, run.facts):
+        return run.trace(p, sampler, sent, applied)
     if p.get("algorithm.adv_estimator") == "remax" and way != "sync" and not run.release.has_greedy_baseline:
         what = f"ReMax asks for a greedy baseline, but the engine samples it from [{applied}]."
         run.because("sent", "do-sample-is-ignored", "", key="algorithm.adv_estimator", what=what)
     trainer.require_covered(run, p)
     scored = trainer.scored(run, p, applied)
-    reported = _reported(run, p, way, applied, scored)
+    reported = None if run.path == hf_rollout.PATH else _reported(run, p, way, applied, scored)
     trainer.score_teachers(run, p)
     weighted = trainer.weighted(run, p, reported, scored)
-    return run.trace(p, run.path, sent, applied, reported, scored, weighted=weighted)
+    return run.trace(p, sampler, sent, applied, reported, scored, weighted=weighted)
 
 
 def _launched(run: Run[Release, Facts], config: Config) -> Params:
@@ -104,11 +112,13 @@ def _launched(run: Run[Release, Facts], config: Config) -> Params:
     if name := run.facts.config_not_found:
         message = f"The launch takes its defaults from {name}.yaml, which was not found in a checkout."
         raise Unsupported(message, behaviour="verl-entry-points")
-    return rollout_config(config, release.like)
+    return accepted(release, config)
 
 
 def _sent(run: Run[Release, Facts], p: Params, way: Way, greedy: bool) -> dict[str, Any]:
-    if way == "chat":
+    if run.path == hf_rollout.PATH:
+        sent = hf_rollout.request(run, p, greedy)
+    elif way == "chat":
         if run.facts.only_generates and p["temperature"] == 0 and p.get("n", 1) != 1:
             p.refuse("n", "When temperature=0, n_samples must be 1.", "verl-entry-points")
         sent = engine.chat(run, p)

@@ -67,6 +67,7 @@ BEHAVIOURS = (
         "DAPO, fully async and other entry points",
         keeping("run this in the checkout that holds the config; read the code of an entry point that is not covered"),
     ),
+    PAGE.section("verl-hf-rollout", "The hf rollout", keeping({"name": "vllm"})),
     PAGE.section("penalty-needs-a-plus", "Could not override repetition_penalty"),
     PAGE.section("verl-no-such-key", "Could not override another key"),
     PAGE.section("verl-key-exists", "Could not append to config"),

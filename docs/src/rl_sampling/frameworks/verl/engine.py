@@ -45,12 +45,17 @@ def way_of(release: Release, p: Config, facts: Facts) -> Way:
     return "chat" if release.has_chat_scheduler else "sync"
 
 
+def validation_samples(release: Release, p: Config) -> bool:
+    """Whether the trainer asks a synchronous rollout to sample in validation."""
+    return bool(release.has_val_kwargs and p[f"{VAL}do_sample"])
+
+
 def synchronous(run: Run[Release, Facts], p: Config, greedy: bool) -> dict[str, Any]:
     sent = _copied(run, p)
-    if greedy or (run.validation and not p[f"{VAL}do_sample"]):
+    if greedy or (run.validation and not validation_samples(run.release, p)):
         return sent | GREEDY | ({"min_p": 0.0} if run.path == "vllm" else NO_PENALTIES)
     if run.validation and (run.path == "vllm" or run.release.sglang_reads_val_kwargs):
-        return sent | _of_the_phase(run, p, *GREEDY)
+        return sent | of_the_phase(run, p, *GREEDY)
     return sent
 
 
@@ -82,7 +87,7 @@ def chat(run: Run[Release, Facts], p: Config) -> dict[str, Any]:
     """Send a chat request, which has no top-k. vLLM's server has the training values as its defaults."""
     if run.path == "trtllm":
         raise Unsupported("TRT-LLM's chat endpoint is not modelled.", "name", "verl-entry-points")
-    body = _of_the_phase(run, p, "temperature", "top_p")
+    body = of_the_phase(run, p, "temperature", "top_p")
     if run.validation or run.path == "sglang":
         _drop_top_k(run)
     if run.path == "sglang":
@@ -99,7 +104,7 @@ def _drop_top_k(run: Run[Release, Facts]) -> None:
     run.because("sent", "top-k-per-engine", "top_k", key=f"{VAL}top_k" if run.validation else "top_k")
 
 
-def _of_the_phase(run: Run[Release, Facts], p: Config, *names: str) -> dict[str, Any]:
+def of_the_phase(run: Run[Release, Facts], p: Config, *names: str) -> dict[str, Any]:
     """These parameters, from `val_kwargs` in validation."""
     if run.validation:
         run.keys |= {name: VAL + name for name in names}
@@ -115,5 +120,5 @@ def explain_the_rest(run: Run[Release, Facts], p: Config, sent: Config) -> None:
         run.because("sent", "do-sample-is-ignored", "do_sample")
         return
     for name in (*GREEDY, "do_sample"):
-        if sent["temperature"] == 0 or name not in run.keys:
+        if sent.get("temperature") == 0 or name not in run.keys:
             run.because("sent", "verl-validation", name, key=VAL + name)

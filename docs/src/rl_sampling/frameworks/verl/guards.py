@@ -9,8 +9,12 @@ UNEXPECTED = "{}.__init__() got an unexpected keyword argument '{}'"
 
 def rollout_config(config: Config, version: str = Release.VERSIONS[-1]) -> Params:
     """The config over Hydra's defaults, once verl's config classes have taken it."""
-    release = Release(version)
-    penalty = {"repetition_penalty": 1.0} if "repetition_penalty" in names("RolloutConfig", version) else {}
+    return accepted(Release(version), config)
+
+
+def accepted(release: Release, config: Config) -> Params:
+    """Lay the config over the release's defaults, and raise where verl refuses it."""
+    penalty = {"repetition_penalty": 1.0} if "repetition_penalty" in names("RolloutConfig", release.like) else {}
     p = Params("verl", defaults(release) | penalty | dict(config))
     for key in config:
         if error := unexpected(release, key, config):
@@ -18,7 +22,7 @@ def rollout_config(config: Config, version: str = Release.VERSIONS[-1]) -> Param
     if not release.has_sync_mode:
         message = "Rollout mode 'sync' has been removed. Please set `actor_rollout_ref.rollout.mode=async` or remove"
         p.require("mode", lambda mode: mode != "sync", f"{message} the mode setting entirely.", "verl-sync-removed")
-    if p[f"{VAL}do_sample"]:
+    if release.has_val_kwargs and p[f"{VAL}do_sample"]:
         message = "validation gen temperature should be greater than 0 when enabling do_sample"
         p.require("temperature", lambda t: t > 0, message, "verl-validation-guard")
     return p

@@ -20,7 +20,7 @@ CORRECTION = "algorithm.rollout_correction."
 #: Keys that start so are not in the rollout section.
 OTHER_SECTIONS = ("actor.", "model.", "model_engine", "algorithm.", "trainer.", "distillation.")
 
-#: What Hydra's files hold in every release. The config classes' own defaults for validation differ.
+#: What Hydra's files hold in every release that has the key. The config classes' own defaults for validation differ.
 HYDRA = {"temperature": 1.0, "top_p": 1, "top_k": -1, "do_sample": True}
 HYDRA |= {f"{VAL}temperature": 0, f"{VAL}top_p": 1.0, f"{VAL}top_k": -1, f"{VAL}do_sample": False}
 #: This key was only ever in commits between 0.5.0 and 0.6.0, but scripts still name it.
@@ -59,7 +59,8 @@ def defaults(release: Release) -> dict[str, Any]:
         "calculate_log_probs": release.keeps_logprobs,
         "logprobs_mode": "processed_logprobs",
     }
-    return HYDRA | {key: value for key, value in switches.items() if key in names("rollout", release.like)}
+    known = names("rollout", release.like)
+    return {key: value for key, value in (HYDRA | switches).items() if key.partition(".")[0] in known}
 
 
 def strategy(config: Config) -> str:

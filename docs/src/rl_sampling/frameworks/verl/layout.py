@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import cache
 from typing import Any
 
+from rl_sampling.engines import ENGINES
 from rl_sampling.frameworks.settings import FLAG, Key
 from rl_sampling.frameworks.verl import adapter
 from rl_sampling.frameworks.verl.engine import CUSTOM_CODE, GREEDY, OWN_LOOPS
@@ -60,7 +61,7 @@ def listed(rollout: str) -> dict[str, Key]:
         **{name: Key(name, "training", HYDRA.get(name, REMOVE)) for name in PARAMETERS},
         **{VAL + name: Key(VAL + name, "validation", HYDRA.get(VAL + name, REMOVE)) for name in PARAMETERS},
         **{name: Key(name) for name in ("logprobs_mode", adapter.ENGINE_MODE)},
-        **{name: Key(name, choices=choices) for name, choices in SWITCHES.items()},
+        **{name: Key(name, choices=choices, selects_path=name == "name") for name, choices in SWITCHES.items()},
     }
     return {name: key._replace(name=full_name(name, rollout)) for name, key in keys.items()}
 
@@ -76,7 +77,7 @@ def further(tree: Tree, rollout: str, usual: Collection[str]) -> dict[str, Key]:
     """The keys that cannot be listed: the rollout's beyond its `usual` ones, the engines' own, and the teachers'."""
     added = [name for name in section(tree, rollout) if name not in usual]
     added += [VAL + name for name in section(tree, f"{rollout}.val_kwargs") if name not in names("SamplingConfig")]
-    for engine in (f"engine_kwargs.{path}" for path in adapter.PATHS):
+    for engine in (f"engine_kwargs.{path}" for path in adapter.PATHS if path in ENGINES):
         added += [f"{engine}.{name}" for name in section(tree, f"{rollout}.{engine}")]
     # That such a key is there decides the verdict, whatever its value.
     keys = {name: Key(f"{rollout}.{name}", choices=("any",)) for name in added if name not in listed(rollout)}

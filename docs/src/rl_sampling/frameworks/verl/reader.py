@@ -46,6 +46,8 @@ def fits(settings: Settings[Facts], release: Release) -> bool:
         return False
     rollout = section(settings.tree, ROLLOUT)
     written = {key for key, entry in rollout.items() if isinstance(entry, dict) or entry.file} - set(PARAMETERS)
+    if not release.has_val_kwargs and any(leaf.file for key, leaf in settings.leaves.items() if key.startswith(VAL)):
+        return False
     if not release.has_config_class:
         return "_target_" not in written
     return written.isdisjoint(names("RolloutConfig") - names("RolloutConfig", release.like))
@@ -72,11 +74,12 @@ def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
     if "name" not in leaves and not path and release.has_config_class and rollout == ROLLOUT:
         notes.append(f"{engine} is not set, and verl requires it; vllm was assumed.")
     missing = [] if "temperature" in leaves else [NO_TEMPERATURE]
-    leaves |= {key: DELETED for key in HYDRA if key not in leaves and key != "temperature"}
+    own = defaults(release)
+    leaves |= {key: DELETED for key in HYDRA if key in own and key not in leaves and key != "temperature"}
     facts = Facts(entry.name, entry.not_found)
     return Settings(
         tree=tree,
-        keys=_for_the_phases_that_run(keys, leaves, facts),
+        keys=_for_the_phases_that_run(release, keys, leaves, facts),
         leaves=leaves,
         facts=facts,
         path=path,
@@ -91,7 +94,7 @@ def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
 def _composed(launch: Launch, release: Release, entry: Entry, checkout: Tree) -> tuple[Tree, list[Refusal]]:
     """The overrides, over the launch's config, over its checkout's sampling values, over the release's defaults."""
     rollout = rollout_section(entry.name)
-    base = _defaults(release.like, rollout)
+    base = _defaults(release, rollout)
     for key in layout.listed(rollout).values() if checkout else ():
         if key.asks and isinstance(leaf := find(checkout, key.name), Leaf):
             base = put(base, key.name, Leaf(leaf.value))  # with no file, since the user did not write it
@@ -104,16 +107,19 @@ def _composed(launch: Launch, release: Release, entry: Entry, checkout: Tree) ->
     return tree, missing + refused
 
 
-@cache
-def _defaults(version: str, rollout: str) -> Tree:
+def _defaults(release: Release, rollout: str) -> Tree:
     """Give the release's defaults, with each switch that a remedy may set, so that it needs no plus."""
-    release = Release(version)
     values = defaults(release) | ({} if rollout == ROLLOUT else GENERATION)
     values["model.use_fused_kernels"] = release.fuses_by_default
     values |= {BYPASS: False} if release.has_correction else {}
     values |= {TEACHER: None} if release.has_teachers else {}
+    return _as_tree(tuple(values.items()), rollout)
+
+
+@cache
+def _as_tree(values: tuple[tuple[str, object], ...], rollout: str) -> Tree:
     tree: Tree = {}
-    for key, value in values.items():
+    for key, value in values:
         tree = put(tree, full_name(key, rollout), Leaf(value))
     return tree
 
@@ -126,12 +132,14 @@ def _require_sections(tree: Tree, rollout: str) -> None:
             raise found.error(f"{name} must be a section of keys; check the indentation and the space after a colon")
 
 
-def _for_the_phases_that_run(keys: Mapping[str, Key], leaves: Mapping[str, Leaf], facts: Facts) -> dict[str, Key]:
+def _for_the_phases_that_run(
+    release: Release, keys: Mapping[str, Key], leaves: Mapping[str, Leaf], facts: Facts
+) -> dict[str, Key]:
     """Mark the keys of a phase that never runs as asking for nothing. Any value of one is as good as another."""
     known = {key: leaf.value for key, leaf in leaves.items() if not isinstance(leaf.value, Unknown)}
     runs = {
-        "training": adapter.trains(known, facts) or facts.only_generates,
-        "validation": adapter.validates(known, facts),
+        "training": adapter.trains(release, known, facts) or facts.only_generates,
+        "validation": adapter.validates(release, known, facts),
     }
     idle = {name: key for name, key in keys.items() if not runs.get(key.asks, True)}
     return {**keys} | {name: key._replace(asks="", choices=_any_value(name)) for name, key in idle.items()}

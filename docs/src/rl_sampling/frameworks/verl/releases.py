@@ -5,9 +5,15 @@ from collections.abc import Mapping
 from rl_sampling.model import releases
 from rl_sampling.model.releases import Feature, has, varies
 
+TRANSFORMERS_4 = ("4.47.1", "4.57.6")
+
 
 class Release(releases.Release):
     VERSIONS = (
+        "0.1",
+        "0.2",
+        "0.2.0.post1",
+        "0.2.0.post2",
         "0.3.0.post0",
         "0.3.0.post1",
         "0.4.0",
@@ -23,11 +29,14 @@ class Release(releases.Release):
         "0.10.0",
     )
 
-    # The newest of each is the highest version that the release's own requirements allow.
+    # The newest of each is the highest version that the release's own requirements allow. Only 0.2 limits
+    # transformers, which the `hf` rollout samples with, so the others have the last of its version 4.
     engines: Feature[Mapping[str, tuple[str, ...]]] = varies(
         {
-            "..0.3.0.post1": {"vllm": ("0.7.3", "0.8.2"), "sglang": ("0.4.4",)},
-            "0.4.0..0.5.0": {"vllm": ("0.7.3", "0.8.5"), "sglang": ("0.4.6.post5",)},
+            "0.2": {"vllm": ("0.6.3",), "transformers": ("4.47.1",)},
+            "..0.2.0.post2": {"vllm": ("0.6.3",), "transformers": TRANSFORMERS_4},
+            "..0.3.0.post1": {"vllm": ("0.7.3", "0.8.2"), "sglang": ("0.4.4",), "transformers": TRANSFORMERS_4},
+            "0.4.0..0.5.0": {"vllm": ("0.7.3", "0.8.5"), "sglang": ("0.4.6.post5",), "transformers": TRANSFORMERS_4},
             "0.6.0": {"vllm": ("0.7.3", "0.8.5", "0.9.1"), "sglang": ("0.5.2",)},
             "0.6.1": {"vllm": ("0.8.5", "0.10.0", "0.11.0"), "sglang": ("0.5.5",)},
             "0.7.0..0.7.1": {"vllm": ("0.10.0", "0.12.0"), "sglang": ("0.5.6",)},
@@ -37,7 +46,7 @@ class Release(releases.Release):
             "0.10.0..": {"vllm": ("0.34.0",), "sglang": ("0.5.20",)},
         },
         "verl.engines",
-        "The versions of vLLM and SGLang that it allows",
+        "The versions of the engines that it allows",
     )
 
     # The config
@@ -47,12 +56,23 @@ class Release(releases.Release):
     has_chat_scheduler = has("0.4.1", "verl.chat-scheduler", "`mode=async` sends chat requests")
     has_agent_loop = has("0.5.0..", "verl.first-loop", "`mode=async` runs agent loops, which send a penalty of 1.0")
     has_engine_kwargs = has("0.4.0..", "verl.engine-kwargs", "`engine_kwargs` reaches the engine")
+    has_sglang = has("0.3.0.post0..", "verl.first-sglang", "SGLang is a backend")
+    has_hf_rollout = has("..0.5.0", "verl.hf", "`name=hf` samples with transformers")
     has_trtllm = has("0.8.0..", "verl.trtllm", "TRT-LLM is a backend")
     has_generation_script = has("..0.6.1", "verl.generation", "`main_generation` runs the synchronous rollout")
     has_generation_server = has("0.6.0..", "verl.generation-server", "`main_generation_server` exists")
     has_sglang_alias = has("0.4.0..0.4.1", "verl.sglang-alias", "`name=sglang_async` means SGLang")
 
+    # The phases
+    has_val_only = has("0.2..", "verl.first-val-only", "`trainer.val_only` ends the run after its first validation")
+    has_val_before_train = has(
+        "0.2..", "verl.val-before-train", "`trainer.val_before_train=False` leaves out the first validation"
+    )
+    validates_at_end = has("..0.2.0.post2", "verl.last-validation", "Every run that trains ends with a validation")
+
     # The request
+    has_val_kwargs = has("0.3.0.post0..", "verl.val-kwargs", "Validation can sample, with the values in `val_kwargs`")
+    hf_reads_val_kwargs = has("0.4.0..0.5.0", "verl.hf-validation", "The `hf` rollout's validation reads `val_kwargs`")
     sglang_reads_val_kwargs = has("0.4.0..", "verl.sglang-validation", "SGLang's validation reads `val_kwargs`")
     loop_wraps_sync_sglang = has(
         "0.5.0", "verl.sglang-overlay", "On SGLang, the synchronous rollout fills in what an agent loop leaves out"
