@@ -101,7 +101,7 @@ class Result:
 
 def result_of(judgement: Judgement, ignore: Collection[str]) -> Result:
     launch, training, mask = judgement.case.launch, judgement.training, Mask(judgement)
-    kept = [finding for finding in judgement.findings if finding.id not in ignore]
+    kept = judgement.findings_without(ignore)
     stages = (training.applied, training.reported, training.scored) if training else (None, None, None)
     return Result(
         file=launch.file,

@@ -3,13 +3,18 @@
 import re
 from contextlib import suppress
 
+from rl_sampling.model.behaviour import REMOVE
 from rl_sampling.model.parameters import PARAMETERS, parameter_of
+from rl_sampling.model.values import spell
 from rl_sampling.read.document import Leaf, Unknown
 from rl_sampling.read.secrets import is_public
 
 
-def checked(name: str, leaf: Leaf) -> Leaf:
-    """Return the leaf, unless it cannot be a value of the parameter that it is for. A number in quotes can."""
+def checked(name: str, leaf: Leaf, off: object = REMOVE) -> Leaf:
+    """Return the leaf, unless it cannot be a value of the parameter that it is for. A number in quotes can.
+
+    `off` is the value that turns the key off in its framework, which the message then offers.
+    """
     value, parameter = leaf.value, PARAMETERS.get(parameter_of(name))
     if parameter is None or value is None or isinstance(value, Unknown):
         return leaf
@@ -22,7 +27,8 @@ def checked(name: str, leaf: Leaf) -> Leaf:
             return leaf
     text = str(value).strip()
     if text.lower() in ("none", "nil", "null", "~"):
-        hint = "which is text; write null, without quotes"
+        cure = "leave the key out" if off is REMOVE else f"write {spell(off)}"
+        hint = f"which is text; {cure} to turn it off"
     elif re.fullmatch(r"-?\d+,\d+", text):
         hint = f"which has a decimal comma; write {text.replace(',', '.')}"
     else:
