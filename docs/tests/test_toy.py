@@ -16,14 +16,18 @@ TESTS = Path(__file__).parent
 CONFIG = "toy_steps: 10\ntop_p: 0.9\n"
 
 
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    root = tmp_path_factory.mktemp("src")
+def with_toy(root):
+    """Copy the package into a folder, and add Toy to it."""
     package = shutil.copytree(Path(rl_sampling.__file__).parent, root / "rl_sampling")
     shutil.copytree(TESTS / "toy", package / "frameworks/toy")
     registry = package / "frameworks/registry.py"
     registry.write_text(registry.read_text().replace('"verl"', '"verl", "toy"'))
     return root
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    return with_toy(tmp_path_factory.mktemp("src"))
 
 
 @pytest.fixture

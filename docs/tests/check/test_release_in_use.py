@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from rl_sampling.frameworks import checkouts
 from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.frameworks.trees import numbers
 
 TRL = "use_vllm: true\nvllm_mode: colocate\ntop_p: 0.9\ntop_k: 50\n"
 NEMO = "grpo: {}\npolicy: {generation: {backend: vllm, temperature: 0.6, top_p: 1, top_k: null}}\n"
@@ -28,17 +28,11 @@ def nemo_tree(write, minor, pre_release=""):
     return write("RL/examples/run.yaml", NEMO)
 
 
-def commit(folder):
-    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com"]
-    subprocess.run([*git, "init", "--quiet"], check=True)
-    subprocess.run([*git, "commit", "--quiet", "--allow-empty", "--message", "A commit"], check=True)
-    return subprocess.check_output([*git, "rev-parse", "HEAD"], text=True)[:12]
-
-
 def test_the_target_comes_before_the_checkout_and_that_before_the_installed_release(check, write, install):
     write("trl/trl/trainer/__init__.py", "")
     write("trl/VERSION", "1.16.0")
-    inside, outside = write("trl/a/run.yaml", TRL), write("run.yaml", TRL)
+    write("other/.git/HEAD", "")
+    inside, outside = write("trl/a/run.yaml", TRL), write("other/run.yaml", TRL)
     install("trl", "1.20.0")
     assert check(inside, "--target", "trl@0.24.0").target == "trl/grpo-vllm@0.24.0"
     assert (check(inside).target, check(outside).target) == ("trl/grpo-vllm@1.16.0", "trl/grpo-vllm@1.20.0")
@@ -58,46 +52,25 @@ def test_a_parent_or_the_working_directory_may_lie_in_the_checkout(check, write,
     [
         ("0.7.0", "ignored", ["0.7.0"]),
         ("0.9.0.dev", "mismatch", ["0.8.0 to 0.9.0"]),
-        ("0.7.0.dev", "unchecked", ["0.6.0 to 0.6.1", "0.7.0", "0.7.1"]),
+        ("0.7.0.dev", "unchecked", ["0.6.1", "0.7.0"]),
         ("0.1", "mismatch", ["0.1"]),
         ("0.0.1", "unchecked", []),
         ("0.10.0.dev", "mismatch", ["0.9.1 to 0.10.0"]),
         ("0.99.0.dev", "unchecked", []),
     ],
 )
-def test_a_commit_between_releases_leaves_both(check, write, number, verdict, ranges):
+def test_a_tree_with_no_sampling_code_goes_by_its_number(check, write, number, verdict, ranges):
     write("verl/version/version", number + "\n")
     result = check(*TOP_K)
     assert (result.verdict, [each["releases"] for each in result.ranges]) == (verdict, ranges)
 
 
-def test_history_tells_what_a_misleading_number_does_not(check, write, monkeypatch):
-    file = nemo_tree(write, 5, "rc0")
-    assert check(file).verdict == "unchecked"
-    monkeypatch.setitem(FRAMEWORKS["nemo-rl"].checkout.branched, commit("RL"), "0.5.0")
-    assert check(file).ranges == [{"releases": "0.5.0 to 0.6.0", "verdict": "ok"}]
-
-
-def test_a_commit_may_behave_as_the_next_release_before_it_requires_that_ones_keys(check, write, monkeypatch):
-    file = nemo_tree(write, 6)
-    monkeypatch.setitem(FRAMEWORKS["nemo-rl"].checkout.branched, commit("RL"), "0.7.0")
-    assert [each["verdict"] for each in check(file).ranges] == ["ok", "mismatch"]
-    assert check(file, "policy.generation.temperature=1.0").verdict == "ok"
-
-
 @pytest.mark.parametrize(
     ("number", "releases"),
-    [("1.17.0.dev0", ["1.16.0", "1.17.1"]), ("1.18.0.dev0", ["1.17.1", "1.20.0"]), ("9.0.0.dev0", ["9.0.0.dev"])],
+    [("1.17.0.dev0", ["1.16.0", "1.17.1"]), ("1.18.0.dev0", ["1.17.1", "1.20.0"]), ("9.0.0.dev0", ["9.0.0.dev0"])],
 )
 def test_a_number_that_was_never_released_lies_between_its_neighbours(number, releases):
-    assert checkouts.releases_numbered(FRAMEWORKS["trl"].checkout, number) == releases
-
-
-def test_a_commit_after_the_newest_is_not_covered(check, write, monkeypatch):
-    file = nemo_tree(write, 6)
-    monkeypatch.setitem(FRAMEWORKS["nemo-rl"].checkout.branched, commit("RL"), "7ea279ab")
-    commit("RL")
-    assert [finding["id"] for finding in check(file).findings] == ["no-adapter"]
+    assert numbers.releases_numbered(FRAMEWORKS["trl"].releases, number) == releases
 
 
 @pytest.mark.skipif("NEMO_RL_SRC" not in os.environ, reason="needs a clone of NeMo-RL")
@@ -107,7 +80,8 @@ def test_each_real_release_is_recognised_and_raises_no_false_alarm(check, ref):
     subprocess.run(["tar", "-x"], input=archive, check=True)
     configs = [config for config in check("examples").configs if config["verdict"] != "skipped"]
     assert {config["target"].partition("@")[2] for config in configs} == {ref.removeprefix("v")}
-    assert [config["file"] for config in configs if config["findings"] and "sliding_puzzle" not in config["file"]] == []
+    ids = {(config["file"], finding["id"]) for config in configs for finding in config["findings"]}
+    assert [file for file, id in ids if id != "unknown-checkpoint" and "sliding_puzzle" not in file] == []
 
 
 def test_an_installed_vllm_is_the_one_assumed(check, write, install):

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from conformance import fingerprint, newer, recording, replay, ties
+from conformance import digests, fingerprint, newer, recording, replay, ties
 from conformance.probing import SYSTEMS, probe
 from conformance.upstream import CannotRun
 from rl_sampling.frameworks.registry import FRAMEWORKS
@@ -27,10 +27,11 @@ def record(system: str, version: str, *, replays: bool) -> str:
 
 
 def plan(system: str) -> list[str]:
-    """Take a framework's fingerprints again, and return the releases to run."""
+    """Take a framework's fingerprints and digests again, and return the releases to run."""
     if system in FRAMEWORKS:
         fingerprints = {version: fingerprint.of_release(system, version) for version in ties.versions(system)}
         ties.save(system, fingerprint.of_list(system), fingerprints)
+        digests.write(system)
     chosen = ties.to_run(system)
     for group in ties.groups(system):
         run = [version for version in group if version in chosen]
@@ -59,7 +60,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m conformance.run", description=__doc__)
     add = parser.add_argument
     add("systems", nargs="*", metavar="SYSTEM[@VERSION]", help=f"{', '.join(SYSTEMS)} (default: all)")
-    add("--plan", action="store_true", help="take the fingerprints and show what is to be run, but run nothing")
+    add("--plan", action="store_true", help="take the fingerprints and digests, and show what is to be run, but run nothing")
     add("--missing", action="store_true", help="run only the releases that have no recording")
     add("--no-replay", dest="replay", action="store_false", help="record, but do not ask the adapters")
     add("--latest", action="store_true", help="compare the newest releases with the recordings")

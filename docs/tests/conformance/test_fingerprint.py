@@ -3,6 +3,8 @@
 import pytest
 
 from conformance import fingerprint
+from rl_sampling.frameworks.trees import syntax
+from rl_sampling.frameworks.trees.rules import Rule
 
 CODE = '''
 class Config:
@@ -37,7 +39,7 @@ def changes(tmp_path):
     def relevant(old, new):
         (tmp_path / "trainer.py").write_text(CODE.replace(old, new))
         (tmp_path / "config.yaml").write_text(SETTINGS.replace(old, new))
-        return fingerprint.relevant(tmp_path, RULES)
+        return syntax.digest(fingerprint.relevant(tmp_path, {glob: Rule(**rule) for glob, rule in RULES.items()}))
 
     def changes(old, new):
         assert old in CODE + SETTINGS

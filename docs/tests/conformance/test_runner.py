@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from conformance import environment, fingerprint, installing, newer, recording, replay, run, ties, upstream
+from conformance import digests, environment, fingerprint, installing, newer, recording, replay, run, ties, upstream
 from rl_sampling.evidence import Source
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.model import releases
@@ -52,6 +52,7 @@ def world(tmp_path, monkeypatch):
     monkeypatch.setattr(newer, "probe", probe)
     monkeypatch.setattr(ties, "sources", lambda: world.sources)
     monkeypatch.setattr(upstream, "published", lambda system: ["0.1.0", *code])
+    monkeypatch.setattr(digests, "write", lambda system: None)
     monkeypatch.setattr(fingerprint, "of_list", lambda system: "list")
     monkeypatch.setattr(fingerprint, "of_release", lambda system, version: code[version])
     monkeypatch.setattr(fingerprint, "difference", lambda system, old, new: f"-{code[old]} +{code[new]}")

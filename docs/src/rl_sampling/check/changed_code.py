@@ -1,15 +1,180 @@
-"""Weigh the sampling code that no known release has against a launch's findings."""
+"""Weigh the sampling code that a launch's release lacks against the launch's findings."""
 
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
 
-from rl_sampling.check.findings import Finding
+from rl_sampling.check.findings import Finding, verdict_of
 from rl_sampling.check.judgement import Judgement
+from rl_sampling.evidence import SYSTEMS
+from rl_sampling.frameworks.checkouts import Use
+from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.frameworks.settings import Refusal
+from rl_sampling.frameworks.trees import copies
+from rl_sampling.frameworks.trees.changes import Change, changes, code_of
+from rl_sampling.frameworks.trees.known import ANY, NAMES, UNREAD, VALIDATION
+from rl_sampling.frameworks.trees.placement import Placed
+from rl_sampling.model.distribution import RAW
+from rl_sampling.model.parameters import parameter_of
+from rl_sampling.read.document import Leaf
+from rl_sampling.read.strays import Stray
+from rl_sampling.stages import Cause
+
+ID = "changed-code"
+#: The most places that are listed.
+MAX_PLACES = 12
+#: A subject that is about the engine's logprobs, or about what is made of them.
+_LOGPROBS = re.compile(r"log_?p|log_ratio|importance|is_ratio|rollout_is|sampling_(mask|replay)|bypass")
 
 
-def weighed(judgement: Judgement) -> Judgement:
-    """Add a finding for each piece of the repository's own code that samples or scores in the framework's place."""
-    found = [
-        Finding("unchecked", "changed-code", "", f"The run has its own sampling code: {leaf.value.reason}.", "", leaf)
-        for leaf in judgement.case.launch.own_code
+class _Place(NamedTuple):
+    file: str
+    line: int
+    #: What is there, as a phrase.
+    what: str
+    subject: str
+    for_validation: bool = False
+
+
+def weighed(judgement: Judgement, placed: Placed | None, ignore: Collection[str]) -> Judgement:
+    """Add `changed-code` if such code could change the answer. A mismatch or a failure that it cannot touch stays."""
+    launch = judgement.case.launch
+    places = [_Place(leaf.file or "", leaf.line or 1, leaf.value.reason, ANY) for leaf in launch.own_code]
+    found = _changes(judgement, placed)
+    if found:
+        relevance = _Relevance(judgement, found)
+        places += map(_place, sorted(filter(relevance.matters, found), key=_rank))
+        judgement = _without_strays_that_are_read(judgement, found)
+    if not places:
+        return judgement
+    if ID in ignore:
+        return replace(judgement, findings=[_finding(judgement, places), *judgement.findings])
+    standing = [finding for finding in judgement.findings if _stands(finding, places)]
+    if verdict_of(finding for finding in standing if finding.id not in ignore) in ("fails", "mismatch"):
+        note = f"The findings hold, though some sampling code is not the release's own: {_listed(places)}."
+        settings = replace(judgement.settings, notes=[*judgement.settings.notes, note])
+        return replace(judgement, findings=standing, settings=settings)
+    return replace(judgement, findings=[_finding(judgement, places), *standing], doubts=())
+
+
+def _changes(judgement: Judgement, placed: Placed | None) -> list[Change]:
+    target, settings = judgement.target, judgement.settings
+    checkout = FRAMEWORKS[target.framework].checkout
+    code = code_of(checkout, placed, judgement.case.launch)
+    if code is None:
+        return []
+    config = {key: value for key, value in settings.values.items() if key not in settings.unknown}
+    unused = checkout.unused(Use(target.release, target.path, config, settings.facts))
+    return changes(code, frozenset(unused))
+
+
+class _Relevance:
+    """Tells the changes that could alter one launch's answer."""
+
+    def __init__(self, judgement: Judgement, found: Sequence[Change]) -> None:
+        self.judgement = judgement
+        self.strays = {stray.keys[-1] for stray in judgement.settings.strays}
+        self.at_fault = {name for finding in judgement.findings for name in _parameters(finding)}
+        #: What each function does now. A release's statement that it lacks may only have been reworded.
+        self.added = {_job(change) for change in found if not change.is_missing}
+
+    def matters(self, change: Change) -> bool:
+        _, _, _, action, subject, parts, _ = change.statement
+        if change.is_missing and _job(change) in self.added:
+            return False
+        if subject == ANY or subject in self.strays:
+            return True
+        if _LOGPROBS.search(subject):
+            return self._logprobs_matter and (action != "passes" or change.is_missing)
+        if subject not in NAMES:
+            return action == "adds"
+        if action == "passes" and not change.is_missing:
+            return subject in self.at_fault  # the value is the launch's own, so at most it now gets further
+        return action == "sets" or subject in self._in_effect(for_validation=VALIDATION in parts)
+
+    def _in_effect(self, *, for_validation: bool) -> Collection[str]:
+        """Name the values that are not neutral. What is done with a neutral one changes nothing."""
+        trace = self.judgement.validation if for_validation else self.judgement.training
+        if trace is None:
+            return NAMES - {"do_sample"}
+        return {*trace.applied.parameters, *self.at_fault} - {"do_sample"}
+
+    @cached_property
+    def _logprobs_matter(self) -> bool:
+        """With nothing applied, the engine's logprobs and the trainer's are the same, however they are used."""
+        trace = self.judgement.training
+        return trace is not None and trace.applied != RAW and trace.reported is not None
+
+
+def _job(change: Change) -> tuple[object, ...]:
+    statement = change.statement
+    return change.file, statement.scope, statement.action, statement.subject
+
+
+def _rank(change: Change) -> tuple[object, ...]:
+    """Put training before validation, and a value that is set before one that is read or left out."""
+    statement = change.statement
+    order = (VALIDATION in statement.parts, change.is_missing, statement.action != "sets", statement.subject == ANY)
+    return *order, change.file, change.line
+
+
+def _place(change: Change) -> _Place:
+    statement = change.statement
+    subject = "the request or the logits" if statement.subject == ANY else statement.subject
+    if statement.action == UNREAD:
+        what = "cannot be parsed by this Python"
+    elif change.is_missing:
+        what = f"lacks a line on {subject}"
+    else:
+        what = f"{'changes' if statement.subject == ANY else statement.action} {subject}"
+    return _Place(copies.shown(change.file), change.line, what, statement.subject, VALIDATION in statement.parts)
+
+
+def _without_strays_that_are_read(judgement: Judgement, found: Sequence[Change]) -> Judgement:
+    read = {change.statement.subject for change in found if not change.is_missing} - NAMES
+    kept = [
+        finding
+        for finding in judgement.findings
+        if not (isinstance(finding.subject, Stray) and finding.verdict == "ignored" and finding.subject.keys[-1] in read)
     ]
-    return replace(judgement, findings=[*found, *judgement.findings]) if found else judgement
+    return replace(judgement, findings=kept)
+
+
+def _stands(finding: Finding, places: Sequence[_Place]) -> bool:
+    """Whether a finding holds whatever these places do."""
+    if finding.verdict == "unchecked" or isinstance(finding.subject, Refusal) or finding.id == "cut-off":
+        return True
+    names = set(_parameters(finding))
+    is_on_logprobs = isinstance(finding.subject, Cause) and finding.subject.stage in ("reported", "correction")
+    for place in places:
+        if place.for_validation and finding.verdict == "mismatch":
+            continue
+        if place.subject == ANY or place.subject in names or (is_on_logprobs and _LOGPROBS.search(place.subject)):
+            return False
+    return True
+
+
+def _parameters(finding: Finding) -> Iterator[str]:
+    yield parameter_of(finding.key)
+    if isinstance(finding.subject, Cause):
+        yield finding.subject.parameter
+
+
+def _finding(judgement: Judgement, places: Sequence[_Place]) -> Finding:
+    name, otherwise = SYSTEMS[judgement.target.framework].name, verdict_of(judgement.findings)
+    message = f"This launch runs sampling code that is not {name}'s own: {_listed(places)}."
+    if otherwise != "unchecked":
+        ids = ", ".join(dict.fromkeys(finding.id for finding in judgement.findings))
+        message += f" Without that code, the verdict would be {otherwise}{ids and f' ({ids})'}."
+    return Finding("unchecked", ID, "", message, "", Leaf(None, places[0].file, places[0].line))
+
+
+def _listed(places: Sequence[_Place]) -> str:
+    lines: dict[str, dict[str, None]] = {}
+    for place in places:
+        lines.setdefault(f"{place.file}:{place.line}", {})[place.what] = None
+    shown = [f"{where} ({', '.join(whats)})" for where, whats in lines.items()]
+    rest = f"; and {len(shown) - MAX_PLACES} more" if shown[MAX_PLACES:] else ""
+    return "; ".join(shown[:MAX_PLACES]) + rest

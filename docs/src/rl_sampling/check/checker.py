@@ -1,7 +1,7 @@
 """Check one launch: on the release that it has, or on every release that it could have."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -13,12 +13,12 @@ from rl_sampling.errors import Unsupported
 from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.frameworks.target import Target
-from rl_sampling.launches.release_in_use import Found, Machine
+from rl_sampling.frameworks.trees import copies, memory
+from rl_sampling.launches import release_in_use
+from rl_sampling.launches.release_in_use import Found
 from rl_sampling.model.releases import Release, label
 from rl_sampling.read.checkpoint import Checkpoint
 from rl_sampling.read.launch import Launch
-
-FITTING = "the newest that the config fits"
 
 
 class _Range(NamedTuple):
@@ -37,7 +37,9 @@ class Checker:
     ignore: Collection[str] = ()
     all_paths: bool = False
     all_releases: bool = False
-    machine: Machine = field(default_factory=Machine)
+
+    def __post_init__(self) -> None:
+        memory.forget()
 
     def results(self, launch: Launch) -> list[Result]:
         """One result, or one for each path and range of releases that was asked for."""
@@ -51,11 +53,15 @@ class Checker:
         return [result for result in results if result.target and _has_path(result.target)] or first
 
     def _on_path(self, launch: Launch, target: Target) -> list[Result]:
-        if self.all_releases:  # an upgrade brings its own engine
-            found, case = Found(target.span if target.is_span else ()), Case(launch, target, self.checkpoint)
+        if self.all_releases:  # an upgrade brings its own code and engine, and keeps the tree's default configs
+            found = release_in_use.release_of(launch, target if target.is_span else target._replace(version=".."))
+            engines = {}
         else:
-            found = self.machine.release(launch, target)
-            case = Case(launch, target, self.checkpoint, self.machine.engines(found))
+            found = release_in_use.release_of(launch, target)
+            engines = release_in_use.engines(found)
+        if found.notes:
+            launch = replace(launch, notes=(*launch.notes, *found.notes))
+        case = Case(launch, target._replace(tree=found.tree), self.checkpoint, engines)
         results = self._on_releases(case, found)
         case.judged.clear()  # it refers back to the case, so it would otherwise wait for the garbage collector
         return results
@@ -63,8 +69,8 @@ class Checker:
     def _on_releases(self, case: Case, found: Found) -> list[Result]:
         launch, table = case.launch, FRAMEWORKS[case.launch.framework].releases
         try:
-            versions = found.versions or (table.VERSIONS if self.all_releases else _may_fit(case, table))
-            ranges = list(_ranges(case, versions))
+            versions = found.versions or table.VERSIONS
+            ranges = list(_ranges(case, _may_fit(case, table, versions) if found.is_open else versions))
         except Unsupported as error:  # a release outside the table
             newest = judge(case.on(table.VERSIONS[-1]))
             if not newest.settings.samples:
@@ -73,50 +79,54 @@ class Checker:
         newest = ranges[-1].judgement
         if not newest.settings.samples and not newest.findings:
             return [unjudged.without_settings(launch, self.ignore)]
-        ranges = [each._replace(judgement=changed_code.weighed(each.judgement)) for each in ranges]
-        if self.all_releases:
-            return [self._result([each], "--all-releases") for each in self._joined(ranges, by_finding=True)]
-        if not found.versions:
+        if found.is_open:
             ranges = [each for each in ranges if _fits(each.judgement)] or ranges[-1:]
-        elif not case.target.is_span and any(not each.judgement.settings.missing for each in ranges):
-            ranges = [each._replace(judgement=_as_if_complete(each.judgement)) for each in ranges]
-        return [self._result(self._joined(ranges), found.origin or FITTING)]
+        elif not case.target.is_span and not self.all_releases:
+            ranges = _as_if_complete(ranges)
+        ranges = [
+            each._replace(judgement=changed_code.weighed(each.judgement, found.placed, self.ignore)) for each in ranges
+        ]
+        if self.all_releases:
+            found = found._replace(origin="--all-releases", tree=None)
+            return [self._result([each], found) for each in self._joined(ranges, by_finding=True)]
+        return [self._result(self._joined(ranges, nearest=found.placed and found.placed.nearest), found)]
 
-    def _result(self, ranges: Sequence[_Range], origin: str) -> Result:
+    def _result(self, ranges: Sequence[_Range], found: Found) -> Result:
         """The newest range's result, if the others have its verdict."""
         verdicts = [RangeVerdict(label(each.versions), self._verdict(each.judgement)) for each in ranges]
         alike = (each for each in ranges if self._verdict(each.judgement) == verdicts[-1].verdict)
         newest = replace(ranges[-1].judgement, stands_for=[version for each in alike for version in each.versions])
-        result = replace(result_of(newest, self.ignore), release_from=origin, ranges=verdicts)
-        if len({verdict for _, verdict in verdicts}) == 1:
+        result = replace(result_of(newest, self.ignore), release_from=found.origin, ranges=verdicts)
+        if len({verdict for _, verdict in verdicts}) == 1 and not found.rivals:
             return result
         if "unknown-release" in self.ignore:
             return replace(result, notes=[*result.notes, "Left out by --ignore: unknown-release."])
-        name = SYSTEMS[newest.target.framework].name
-        listed = "; ".join(f"{releases}: {verdict}" for releases, verdict in verdicts)
-        message = f"The verdict depends on the release of {name}, which is not known. {listed}."
-        fix = f"name yours, as in --target {newest.target._replace(path='')}; or see each with --all-releases"
-        finding = Described("unknown-release", "unchecked", result.file, result.line, "--target", message, fix)
-        return replace(result, verdict="unchecked", findings=[finding])
+        return replace(result, verdict="unchecked", findings=[_unknown_release(result, found)])
 
     def _verdict(self, judgement: Judgement) -> Verdict:
         return verdict_of(judgement.findings_without(self.ignore))
 
-    def _joined(self, ranges: Sequence[_Range], by_finding: bool = False) -> list[_Range]:
-        """Neighbours with the same outcome, as one range."""
+    def _joined(self, ranges: Sequence[_Range], *, by_finding: bool = False, nearest: str | None = None) -> list[_Range]:
+        """Join neighbours with the same outcome. The `nearest` release stands for its range, or else the newest."""
 
         def outcome(each: _Range) -> object:
             ids = {finding.id for finding in each.judgement.findings} if by_finding else None
             return self._verdict(each.judgement), ids
 
-        runs = [list(run) for _, run in groupby(ranges, outcome)]
-        return [_Range([version for each in run for version in each.versions], run[-1].judgement) for run in runs]
+        joined = []
+        for run in (list(run) for _, run in groupby(ranges, outcome)):
+            shown = next((each for each in run if nearest in each.versions), run[-1])
+            joined.append(_Range([version for each in run for version in each.versions], shown.judgement))
+        return joined
 
     def _uncovered(self, newest: Judgement, found: Found, error: Unsupported) -> Result:
         launch, target = newest.case.launch, newest.target._replace(version=found.versions[-1])
         fix = "read its sampling code yourself; --all-releases shows the releases that are covered"
+        fix = f"{found.advice}; or {fix}" if found.advice else fix
         finding = Described("no-adapter", "unchecked", launch.file, launch.line, "--target", str(error), fix)
-        return unjudged.unchecked(Result(launch.file, "ok", target, launch.line, found.origin), finding, self.ignore)
+        written = result_of(replace(newest, findings=[], training=None), self.ignore).written
+        result = Result(launch.file, "ok", target, launch.line, found.origin, written=written)
+        return unjudged.unchecked(result, finding, self.ignore)
 
 
 def _ranges(case: Case, versions: Sequence[str]) -> Iterator[_Range]:
@@ -129,18 +139,41 @@ def _ranges(case: Case, versions: Sequence[str]) -> Iterator[_Range]:
             yield _Range(own, judge(case.on(own[-1])))
 
 
-def _as_if_complete(judgement: Judgement) -> Judgement:
-    """Judge again with the required keys added. A commit before a release may behave as it does, and not need them."""
-    settings = judgement.settings
-    edit = {settings.name(each.key): settings.keys[each.key].off for each in settings.missing}
-    return judge(judgement.case.followed_by(as_overrides(edit, settings))) if edit else judgement
+def _as_if_complete(ranges: Sequence[_Range]) -> list[_Range]:
+    """Add the keys that only some of the ranges require. A commit may behave as a release does, and not yet need them."""
+    if all(each.judgement.settings.missing for each in ranges):
+        return list(ranges)
+    completed = []
+    for versions, judgement in ranges:
+        settings = judgement.settings
+        if edit := {settings.name(each.key): settings.keys[each.key].off for each in settings.missing}:
+            judgement = judge(judgement.case.followed_by(as_overrides(edit, settings)))
+        completed.append(_Range(versions, judgement))
+    return completed
 
 
-def _may_fit(case: Case, table: type[Release]) -> list[str]:
-    """The newest release, and those that the config's keys do not rule out. The rest need not be judged."""
-    settings, reader = judge(case.on(table.VERSIONS[-1])).settings, FRAMEWORKS[case.target.framework].reader
-    fitting = (releases for releases in table.ranges() if reader.fits(settings, releases[-1]))
-    return [*dict.fromkeys([*(release.version for releases in fitting for release in releases), table.VERSIONS[-1]])]
+def _may_fit(case: Case, table: type[Release], versions: Sequence[str]) -> list[str]:
+    """The newest of these releases, and those that the config's keys do not rule out. The rest need not be judged."""
+    settings, reader = judge(case.on(versions[-1])).settings, FRAMEWORKS[case.target.framework].reader
+    fitting = {each.version for releases in table.ranges() if reader.fits(settings, releases[-1]) for each in releases}
+    return [version for version in versions if version in fitting or version == versions[-1]]
+
+
+def _unknown_release(result: Result, found: Found) -> Described:
+    assert result.target is not None
+    name, target = SYSTEMS[result.target.framework].name, result.target._replace(path="")
+    listed = "; ".join(f"{releases}: {verdict}" for releases, verdict in result.ranges)
+    message = f"The verdict depends on the release of {name}, which is not known. {listed}."
+    fix = f"name yours, as in --target {target}; or see each with --all-releases"
+    if found.rivals and found.tree:
+        roots = ", ".join(map(copies.shown, [found.tree.root, *found.rivals]))
+        message = f"The repository has several copies of {name}, and nothing says which this launch imports: {roots}."
+        fix = "run this command from inside the copy that you use"
+    elif found.placed:
+        message = f"The code of this {name} lies between releases, and does not show which it behaves as. {listed}."
+    elif found.advice:
+        fix = f"{found.advice}; or {fix}"
+    return Described("unknown-release", "unchecked", result.file, result.line, "--target", message, fix)
 
 
 def _fits(judgement: Judgement) -> bool:

@@ -9,7 +9,7 @@ from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks.base import Adapter
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.frameworks.run import Run
-from rl_sampling.model.releases import Release, label
+from rl_sampling.model.releases import Release, SourceTree, label
 from rl_sampling.model.trace import Trace
 from rl_sampling.model.values import Config, flatten
 
@@ -20,6 +20,8 @@ class Target(NamedTuple):
     framework: str
     path: str = ""
     version: str = ""
+    #: The framework's code that the launch runs, if that is on this disk.
+    tree: SourceTree | None = None
 
     @classmethod
     def parse(cls, text: str) -> "Target":
@@ -27,7 +29,8 @@ class Target(NamedTuple):
         if not match or match[1] not in FRAMEWORKS:
             names = ", ".join(FRAMEWORKS)
             raise Unsupported(f"unknown target {text!r}; write framework[/path][@version] with one of {names}")
-        target = cls(*match.groups(""))
+        framework, path, version = match.groups("")
+        target = cls(framework, path, version)
         if target.path:
             target._require_path()
         return target
@@ -46,7 +49,7 @@ class Target(NamedTuple):
         if release is None:
             moving = "; main moves, so name a release or commit" if self.version == "main" else ""
             raise Unsupported(f"no adapter for {self}; the releases covered are {label(table.VERSIONS)}{moving}")
-        return release
+        return release.in_tree(self.tree) if self.tree else release
 
     @property
     def is_span(self) -> bool:
@@ -64,7 +67,7 @@ class Target(NamedTuple):
     def completed(self, config: Config, facts: Any) -> "Target":
         """Fill in the path that the config selects and the pinned version, where they were left out."""
         release = self.release
-        return Target(self.framework, self.path or self.adapter.infer_path(release, config, facts), release.version)
+        return self._replace(path=self.path or self.adapter.infer_path(release, config, facts), version=release.version)
 
     def request(self, config: Config, facts: Any, *, greedy: bool = False, validation: bool = False) -> dict[str, Any]:
         """Give the sampling keys that reach the engine."""

@@ -1,71 +1,104 @@
-"""Find out which release a launch would run on: the one named, that of its checkout, or the one installed."""
+"""Find the code that a launch would run on: the release named, its tree, the installed package, or its project's pin."""
 
-import os
 from collections.abc import Sequence
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from rl_sampling.frameworks import checkouts
+from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.frameworks.target import Target
+from rl_sampling.frameworks.trees import copies, numbers
+from rl_sampling.frameworks.trees.memory import remembered
+from rl_sampling.frameworks.trees.placement import Placed, place
+from rl_sampling.launches import pins
+from rl_sampling.model.releases import SourceTree, label
 from rl_sampling.read.launch import Launch
 
 INSTALLED = "installed in this environment"
+FITTING = "the newest that the config fits"
 
 
 class Found(NamedTuple):
     #: The releases that it can be, oldest first. There are none if nothing tells.
     versions: Sequence[str] = ()
     #: Where that came from, as a phrase.
-    origin: str = ""
+    origin: str = FITTING
+    #: The tree whose default configs the launch inherits.
+    tree: SourceTree | None = None
+    #: That tree, if it is its code that is judged.
+    placed: Placed | None = None
+    #: Whether the user's release may be any of them, so that those which the config cannot run on are left out.
+    is_open: bool = False
+    #: How to say which it is, where there is a better way than `--target`.
+    advice: str = ""
+    #: Other copies that the launch could import as well.
+    rivals: Sequence[Path] = ()
+    notes: Sequence[str] = ()
 
 
-class Machine:
-    """What this machine shows of the releases. Each folder and package is looked at once."""
-
-    def __init__(self) -> None:
-        self._checkout = cache(self._find_checkout)
-        self._releases_of = cache(_releases_of)
-        self._framework = cache(_installed_framework)
-        self._version = cache(_installed)
-
-    def release(self, launch: Launch, asked: Target) -> Found:
-        if asked.version:
-            return Found(asked.span if asked.is_span else [asked.version], "named in --target")
-        files = (launch.file or "", *map(str, launch.lineage))
-        for folder in (*(os.path.dirname(file) for file in files), str(launch.folder), ""):
-            if found := self._checkout(launch.framework, folder):
-                return found
-        return self._framework(launch.framework)
-
-    def engines(self, found: Found) -> dict[str, str]:
-        """The installed engines. transformers is in most environments, so only vLLM counts without the framework."""
-        names = ["vllm", "sglang", "transformers"] if found.origin == INSTALLED else ["vllm"]
-        return {name: version for name in names if (version := self._version(name))}
-
-    def _find_checkout(self, framework: str, folder: str) -> Found | None:
-        root = checkouts.root_of(FRAMEWORKS[framework].checkout, Path(os.path.realpath(folder)))
-        return Found(self._releases_of(framework, root), f"that of the checkout in {root}") if root else None
+def release_of(launch: Launch, asked: Target) -> Found:
+    roots = copies.trees_of(FRAMEWORKS[launch.framework].checkout, launch)
+    if asked.version:
+        tree = _placed(launch.framework, roots[0]).tree._replace(borrowed=()) if roots else None
+        return Found(asked.span if asked.is_span else [asked.version], "named in --target", tree)
+    if roots:
+        found = _of_tree(launch.framework, _placed(launch.framework, roots[0]), f"that of the checkout in {roots[0]}")
+        return found._replace(rivals=roots[1:])
+    return _installed_framework(launch.framework) or _of_pin(launch) or Found(is_open=True)
 
 
-def _releases_of(framework: str, root: Path) -> Sequence[str]:
-    return checkouts.releases_of(FRAMEWORKS[framework].checkout, root)
+def engines(found: Found) -> dict[str, str]:
+    """The installed engines. transformers is in most environments, so only vLLM counts without the framework."""
+    names = ["vllm", "sglang", "transformers"] if found.origin.startswith(INSTALLED) else ["vllm"]
+    return {name: version for name in names if (version := _installed(name))}
 
 
-def _installed_framework(framework: str) -> Found:
+@remembered
+def _placed(framework: str, root: Path, number: str = "") -> Placed:
+    return place(FRAMEWORKS[framework].checkout, root, number)
+
+
+def _of_tree(framework: str, placed: Placed, origin: str) -> Found:
+    versions, name = placed.tree.versions, SYSTEMS[framework].name
+    found = Found(versions, origin, placed.tree, placed)
+    if not placed.nearest:
+        return found._replace(origin=f"{origin}, by its number alone", placed=None)
+    if versions[1:]:
+        found = found._replace(origin=f"{origin}, whose code lies among {label(versions)}")
+    if numbers.is_newer(FRAMEWORKS[framework].releases, placed.number):
+        note = (
+            f"{name} {placed.number} is newer than the releases that were run. It is tied to {placed.nearest} "
+            "by comparing the code that bears on this launch's sampling."
+        )
+        found = found._replace(notes=[note])
+    return found
+
+
+@remembered
+def _installed_framework(framework: str) -> Found | None:
     number, checkout = _installed(framework), FRAMEWORKS[framework].checkout
     if number is None:
-        return Found()
-    versions = checkouts.releases_numbered(checkout, number)
-    # An editable install has a source tree, which may tell more. find_spec locates it and imports nothing.
-    spec = find_spec(framework.replace("-", "_")) if len(versions) > 1 and checkout.tags else None
-    if spec and spec.origin and (root := checkouts.root_of(checkout, Path(spec.origin).parent)):
-        versions = checkouts.releases_of(checkout, root)
-    return Found(versions, INSTALLED)
+        return None
+    spec = find_spec(checkout.package)  # it locates the package, and imports nothing
+    if spec and spec.origin and checkout.is_root(root := Path(spec.origin).resolve().parents[1]):
+        return _of_tree(framework, _placed(framework, root, number), INSTALLED)
+    return Found(numbers.releases_numbered(checkout.releases, number), INSTALLED)
 
 
+def _of_pin(launch: Launch) -> Found | None:
+    pinned = pins.pinned(launch)
+    if pinned is None:
+        return None
+    advice = f"install the {SYSTEMS[launch.framework].name} that {pinned.file} asks for, whose code is then read"
+    if not pinned.versions:
+        note = f"{pinned.file} pins a commit or a branch, which says nothing of its code. To be sure, {advice}."
+        return Found(is_open=True, advice=advice, notes=[note])
+    origin = f"the newest that {pinned.file} allows" if pinned.versions[1:] else f"pinned in {pinned.file}"
+    return Found(pinned.versions, origin, is_open=len(pinned.versions) > 1, advice=advice)
+
+
+@remembered
 def _installed(package: str) -> str | None:
     from importlib import metadata
 

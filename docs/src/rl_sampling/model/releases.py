@@ -4,12 +4,14 @@ A span is `first..last`, with either end left open, or one version. Spaces separ
 An open end takes in a release that is added later, so a release that changes nothing is one more version.
 """
 
+import copy
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
-from typing import Any, ClassVar, Generic, Self, TypeVar, overload
+from pathlib import Path
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, overload
 
 T = TypeVar("T")
 
@@ -50,6 +52,16 @@ def varies(values: Mapping[str, T], source: str, about: str) -> Feature[T]:
     return Feature(about, source, values)
 
 
+class SourceTree(NamedTuple):
+    """A system's code on this disk."""
+
+    root: Path
+    #: The releases that it can be, oldest first.
+    versions: tuple[str, ...] = ()
+    #: Each feature that its code decides against one of those, with a version that has the feature as the tree does.
+    borrowed: tuple[tuple[str, str], ...] = ()
+
+
 class Release:
     """One release. A system's table is a subclass, which lists `VERSIONS` and declares the features."""
 
@@ -62,6 +74,21 @@ class Release:
         self.version = version
         #: The listed version whose features this one has: itself, unless it is not in the list.
         self.like = like or version
+        #: The source tree whose default configs a launch inherits, if there is one.
+        self.tree: SourceTree | None = None
+
+    def in_tree(self, tree: SourceTree) -> Self:
+        """Give this release as a source tree has it."""
+        own = copy.copy(self)
+        own.tree = tree
+        for feature, version in tree.borrowed if own.is_tree else ():
+            vars(own)[feature] = getattr(type(self)(version), feature)
+        return own
+
+    @property
+    def is_tree(self) -> bool:
+        """Whether this is a release that the tree's code can be, and not one to move to."""
+        return self.tree is not None and self.version in self.tree.versions
 
     @classmethod
     def named(cls, version: str) -> Self | None:
@@ -91,6 +118,12 @@ class Release:
     def within(cls, spans: str) -> tuple[str, ...]:
         """The versions that these spans hold."""
         return _within(cls.VERSIONS, spans)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and (self.version, self.tree) == (other.version, other.tree)
+
+    def __hash__(self) -> int:
+        return hash((self.version, self.tree))
 
     def __repr__(self) -> str:
         return self.version

@@ -1,10 +1,11 @@
-"""How a source tree of TRL is recognised."""
+"""How a source tree of TRL is recognised, and which of its parts a launch runs."""
 
 import re
 from pathlib import Path
 
-from rl_sampling.frameworks.checkouts import Checkout, text_of
-from rl_sampling.frameworks.trl.releases import Release
+from rl_sampling.frameworks.checkouts import Checkout, Use, text_of
+from rl_sampling.frameworks.trl.keys import ASYNC, GRPO, MODELLED, RLOO
+from rl_sampling.frameworks.trl.releases import COLOCATE, LIGER, SERVER, Release
 
 
 def _number(root: Path) -> str:
@@ -12,4 +13,26 @@ def _number(root: Path) -> str:
     return stated[1] if stated else text_of(root / "VERSION")
 
 
-CHECKOUT = Checkout(Release, "trl/trainer/__init__.py", _number)
+def _unused(use: Use) -> set[str]:
+    trainer = {"rloo": RLOO, "async": ASYNC}.get(use.path.partition("-")[0], GRPO)
+    used = {trainer}
+    if trainer == ASYNC:
+        used |= {"vllm", SERVER}
+    elif use.path.endswith("-vllm"):
+        used |= {"vllm", str(use.config.get("vllm_mode", use.release.vllm_modes[0]))}
+    else:
+        used |= {"transformers", "batching"} if use.path.endswith("batching") else {"transformers"}
+    if any(use.config.get(key) for key in LIGER):
+        used.add("liger")
+    return {*MODELLED, "vllm", "transformers", "batching", SERVER, COLOCATE, "liger"} - used
+
+
+CHECKOUT = Checkout(
+    releases=Release,
+    folder=Path(__file__).parent,
+    package="trl",
+    markers=["trl/trainer/__init__.py"],
+    number=_number,
+    unused=_unused,
+    reads_program=False,
+)

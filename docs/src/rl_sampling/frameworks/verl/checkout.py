@@ -1,29 +1,36 @@
-"""How a source tree of verl is recognised."""
+"""How a source tree of verl is recognised, and which of its parts a launch runs."""
 
 from pathlib import Path
 
-from rl_sampling.frameworks.checkouts import Checkout, Tag, text_of
+from rl_sampling.frameworks.checkouts import Checkout, Use, text_of
+from rl_sampling.frameworks.verl.keys import defaults, strategy
 from rl_sampling.frameworks.verl.releases import Release
 
-MARKER = "verl/version/version"
+VERSION = "verl/version/version"
 
 
-def _number(root: Path) -> str:
-    return text_of(root / MARKER)
+def _unused(use: Use) -> set[str]:
+    config = defaults(use.release) | dict(use.config)
+    is_async = config.get("mode") == "async" or bool(config.get("multi_turn.enable")) or use.facts.only_generates
+    runs = {
+        use.path: True,
+        strategy(config).removesuffix("2"): not use.facts.only_generates,
+        "async": is_async,
+        "sync": config.get("mode") != "async",
+        "generation": use.facts.only_generates,
+        "fire": config.get("use_fire_sampling"),
+        "remax": config.get("algorithm.adv_estimator") == "remax",
+        "teachers": config.get("distillation.enabled"),
+        "fused": config.get("model.use_fused_kernels"),
+    }
+    return {part for part in CHECKOUT.parts if not runs.get(part)}
 
 
-CHECKOUT = Checkout(
-    Release,
-    MARKER,
-    _number,
-    numbers={
-        "0.3.1.dev": "0.3.0.post1..0.4.0",
-        "0.4.0.dev": "0.4.0..0.4.1",
-        "0.4.1.dev": "0.4.1..0.5.0",
-        "0.5.0.dev": "0.5.0..0.6.0",
-        "0.7.0.dev": "0.6.0..0.7.1",
-    },
-    telling=("verl/trainer/ppo/*.py", "verl/workers/rollout/**/*.py", "verl/experimental/agent_loop/*.py"),
-    tags=(Tag("0.7.0", "f9c855f7cf04", "86030bfe1b39"), Tag("0.8.0", "7aed6b230776", "c63b35902d1a")),
-    branched={"22d082f9a4f0": "0.6.0", "d742638114e2": "0.6.1", "f9c855f7cf04": "0.7.0", "efc48d5369d2": "0.7.1"},
+CHECKOUT: Checkout = Checkout(
+    releases=Release,
+    folder=Path(__file__).parent,
+    package="verl",
+    markers=[VERSION, "verl/trainer/ppo/ray_trainer.py"],
+    number=lambda root: text_of(root / VERSION),
+    unused=_unused,
 )

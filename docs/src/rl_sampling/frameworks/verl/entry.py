@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from rl_sampling.frameworks import checkouts
+from rl_sampling.frameworks.trees import copies
 from rl_sampling.frameworks.verl.checkout import CHECKOUT
 from rl_sampling.read import hydra_defaults
 from rl_sampling.read.document import Tree, parse, plain, read_bytes
@@ -66,9 +66,9 @@ def entry_of(launch: Launch) -> Entry:
 
 
 def checkout_defaults(launch: Launch, version: str) -> Tree:
-    """The sections as the launch's checkout has them, if it can be this release. A fork's differ from verl's."""
-    root = _root(launch, CHECKOUT.marker)
-    return _sections(root) if root and version in _releases_of(root) else {}
+    """The sections as the launch's checkout has them. A fork's differ from verl's."""
+    roots = copies.trees_of(CHECKOUT, launch)
+    return _sections(roots[0]) if roots else {}
 
 
 def _is_own(config: str) -> bool:
@@ -92,11 +92,6 @@ def _root(launch: Launch, marker: str) -> Path | None:
 @cache
 def _holder(folder: Path, marker: str) -> Path | None:
     return next((each for each in (folder, *folder.parents) if os.path.isfile(each / marker)), None)
-
-
-@cache
-def _releases_of(root: Path) -> tuple[str, ...]:
-    return tuple(checkouts.releases_of(CHECKOUT, root))
 
 
 @cache

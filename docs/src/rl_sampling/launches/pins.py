@@ -1,0 +1,63 @@
+"""Which releases a launch's own requirements allow, or else its project's."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.frameworks.trees import copies, numbers
+from rl_sampling.frameworks.trees.memory import remembered
+from rl_sampling.model.releases import Release
+from rl_sampling.read import requirements
+from rl_sampling.read.launch import Launch
+from rl_sampling.read.requirements import Pin
+
+
+class Pinned(NamedTuple):
+    #: The file that says so.
+    file: str
+    #: Oldest first. There are none for a commit that cannot be placed. One that is not covered keeps its name.
+    versions: Sequence[str]
+
+
+def pinned(launch: Launch) -> Pinned | None:
+    table = FRAMEWORKS[launch.framework].releases
+    if own := list(requirements.pins_among(launch.requirements, launch.framework)):
+        return Pinned(launch.file or "", _allowed(table, own[-1:]))  # a later install replaces an earlier one
+    folders = copies.project_folders(copies.starting_points(launch)[0])
+    return next(filter(None, (_in_folder(launch.framework, folder) for folder in folders)), None)
+
+
+@remembered
+def _in_folder(framework: str, folder: Path) -> Pinned | None:
+    for pattern in requirements.FILES:
+        files = {file: requirements.pins_in(file, framework) for file in sorted(folder.glob(pattern)) if file.is_file()}
+        if pins := [pin for own in files.values() for pin in own]:
+            names = " or ".join(copies.shown(file) for file, own in files.items() if own)
+            return Pinned(names, _allowed(FRAMEWORKS[framework].releases, pins))
+    return None
+
+
+def _allowed(table: type[Release], pins: Sequence[Pin]) -> Sequence[str]:
+    """List the releases that any of the pins allows. Each may be for another extra or another platform."""
+    each = [_of_ref(table, pin.ref) if pin.ref else _of_specifier(table, pin.specifier) for pin in pins]
+    if not all(each):
+        return []
+    allowed = {version for own in each for version in own}
+    return [*(version for version in table.VERSIONS if version in allowed), *sorted(allowed - set(table.VERSIONS))]
+
+
+def _of_ref(table: type[Release], ref: str) -> Sequence[str]:
+    if re.fullmatch(r"v?\d+(\.\d+)+(\.post\d+)?", ref):
+        return numbers.releases_numbered(table, ref.removeprefix("v"))
+    return [version for version in table.VERSIONS if "." not in version and ref.startswith(version)]
+
+
+def _of_specifier(table: type[Release], specifier: str) -> Sequence[str]:
+    from packaging.specifiers import SpecifierSet
+
+    if exact := re.fullmatch(r"==([\w.+]+)", specifier):
+        return numbers.releases_numbered(table, exact[1])
+    allowed = SpecifierSet(specifier)
+    return [version for version in table.VERSIONS if "." in version and allowed.contains(version)] or [specifier]

@@ -1,0 +1,60 @@
+"""What a line of Python is seen to do to sampling."""
+
+import pytest
+
+from rl_sampling.frameworks.trees.files import TreeFile
+from rl_sampling.frameworks.trees.statements import reduce
+
+
+def statements(code):
+    return reduce(TreeFile("own.py", f"def step():\n    {code}\n".encode()), {})
+
+
+@pytest.mark.parametrize(
+    ("code", "effects"),
+    [
+        ("temperature = 1", ["sets temperature"]),
+        ("self.config.temperature *= 0.99", ["sets temperature"]),
+        ("run(top_p=self.config.top_p)", ["passes top_p"]),
+        ("info = {'top_k': config.get('top_k', -1)}", ["passes top_k"]),
+        ("info = {'top_k': config.get('top_k', 20)}", ["sets top_k"]),
+        ("run(temperature=config.teacher.temperature)", ["sets temperature"]),
+        ("run(temperature=config.val_kwargs.temperature)", ["sets temperature"]),
+        ("if validate: run(temperature=config.val_kwargs.temperature)", ["passes temperature"]),
+        ("top_p, steps = schedule()", ["sets top_p"]),
+        ("setattr(request, 'min_p', 0.1)", ["sets min_p"]),
+        ("options.setdefault('logit_bias', bias)", ["sets logit_bias"]),
+        ("def inner(top_p=0.9, top_k=-1, temperature=1): ...", ["sets top_p"]),
+        ("logits.div_(temperature)", ["reads temperature"]),
+        ("logits = logits[:, 1:] / self.scale", ["sets temperature"]),
+        ("logits[..., banned] = -inf", ["sets *"]),
+        ("scores = log_softmax(logits)", ["reads temperature"]),
+        ("sampling_params.update(extra)", ["sets *"]),
+        ("sampling_params = build(config)", ["sets *"]),
+        ("sampling_params.seed = 0", ["adds seed"]),
+        ("sampling_params.stop = ['</a>']", []),
+        ("sampling_params = deepcopy(self.sampling_params)", []),
+        ("own = GenerationConfig(turns=3)", []),
+        ("print(f'{temperature}', top_p)", []),
+        ("ratio = config.min_prefix_ratio", []),
+        ("sampling_params['sk-Secret 1'] = 1", ["sets *"]),
+    ],
+)
+def test_effects(code, effects):
+    assert [f"{each.action} {each.subject}" for each in statements(code)] == effects
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        ("run(batch, top_p=0.9)", "out, more = run(other, top_p=0.9, mask=mask)", True),
+        ("x = scale(logits, temperature)", "x = scale(logits, temperature, mask)", True),
+        ("top_p = 0.9", "for _ in steps: top_p = 0.9", True),
+        ("top_p = 0.9", "top_p = 0.8", False),
+        ("top_p = 0.9", "if late: top_p = 0.9", False),
+        ("logits.div_(temperature)", "logits.mul_(temperature)", False),
+        ("logits.div_(temperature)", "logits.div_(temperature); logits.div_(temperature)", False),
+    ],
+)
+def test_what_makes_two_statements_the_same(one, other, is_same):
+    assert ({each.digest for each in statements(one)} == {each.digest for each in statements(other)}) == is_same

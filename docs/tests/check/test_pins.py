@@ -1,0 +1,80 @@
+"""The releases that a project's requirements allow."""
+
+import pytest
+
+RECIPE = "use_vllm: true\nnum_generations: 8\ntemperature: 0.7\n"
+GIT = "git+https://github.com/huggingface/trl.git"
+LOCK = 'version = 1\n\n[[package]]\nname = "trl-extras"\nversion = "9"\n\n[[package]]\nname = "trl"\nversion = "0.22.2"\n'
+
+
+@pytest.fixture
+def recipe(write):
+    return write("recipes/small/grpo.yaml", RECIPE)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("requirements.txt", "torch\nTRL[vllm] == 0.22.2  # the last that works\n"),
+        ("requirements.txt", "trl==0.22.2 \\\r\n    --hash=sha256:00\r\n"),
+        ("requirements.txt", "torch\r\ntrl==0.22.2\r\n".encode("utf-16")),
+        ("requirements.txt", "trl==0.22.2\n".encode("utf-8-sig")),
+        ("requirements.txt", f"-e {GIT}@v0.22.2#egg=trl\n"),
+        ("requirements.txt", "# trl==0.14.0\ntrlx==0.7\ntrl>0.22.1,<0.23\n"),
+        ("requirements/train.txt", "trl==0.22.2; python_version > '3'\n"),
+        ("environment.yml", "dependencies:\n  - pip:\n      - trl==0.22.2\n"),
+        ("pyproject.toml", '[project.optional-dependencies]\ntrain = ["trl==0.22.2"]\n'),
+        ("pyproject.toml", f'[tool.uv.sources]\ntrl = {{ git = "{GIT}", tag = "v0.22.2" }}\n'),
+        ("setup.py", 'open("ran", "w")\n_deps = ["torch", "trl[vllm]==0.22.2"]  # "trl==0.14.0"\n'),
+        ("uv.lock", LOCK),
+    ],
+)
+def test_a_pin_names_the_release(check, write, recipe, tmp_path, name, text):
+    write(name, text)
+    result = check(recipe)
+    assert (result.target, result.verdict) == ("trl/grpo-vllm@0.22.2", "ok")
+    assert result.release_from == f"pinned in {name}"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_lock_file_comes_before_a_range_and_a_nearer_folder_before_both(check, write, recipe):
+    write("pyproject.toml", '[project]\ndependencies = ["trl>=0.14"]\n')
+    write("uv.lock", LOCK)
+    assert check(recipe).target == "trl/grpo-vllm@0.22.2"
+    write("recipes/requirements.txt", "trl==0.23.1")
+    assert check(recipe).target == "trl/grpo-vllm@0.23.1"
+
+
+def test_a_range_has_a_verdict_if_its_releases_agree(check, write, recipe):
+    write("requirements.txt", "trl>=0.18,<0.23")
+    assert check(recipe).ranges == [{"releases": "0.18.0 to 0.22.2", "verdict": "ok"}]
+    write("requirements.txt", "trl>=0.18,<0.24")
+    assert [finding["id"] for finding in check(recipe).findings] == ["unknown-release"]
+
+
+@pytest.mark.parametrize("line", [f"trl @ {GIT}@69ad852e", GIT, f"{GIT}@main"])
+def test_a_commit_narrows_nothing_and_says_how_to_get_an_answer(check, write, recipe, line):
+    unpinned = check(recipe).ranges
+    write("requirements.txt", line)
+    result = check(recipe)
+    assert result.ranges == unpinned
+    assert result.findings[0]["fix"].startswith("install the TRL that requirements.txt asks for")
+
+
+@pytest.mark.parametrize("line", ["trl==99.0", "trl<0.10"])
+def test_a_pin_outside_the_table_is_not_covered_and_the_values_are_shown(check, write, recipe, line):
+    write("requirements.txt", line)
+    result = check(recipe)
+    assert ([finding["id"] for finding in result.findings], result.written["temperature"]) == (["no-adapter"], 0.7)
+
+
+@pytest.mark.parametrize(("name", "text"), [("pyproject.toml", "trl = ["), ("setup.py", "trl ("), ("uv.lock", b"trl\xff")])
+def test_a_file_that_cannot_be_read_pins_nothing(check, write, recipe, name, text):
+    write(name, text)
+    assert check(recipe).release_from == "the newest that the config fits"
+
+
+def test_a_file_above_the_repository_is_another_projects(check, write):
+    write("requirements.txt", "trl==0.22.2")
+    write("clone/.git/HEAD", "")
+    assert check(write("clone/grpo.yaml", RECIPE)).release_from == "the newest that the config fits"
