@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+
 from test_toy import with_toy
 
 ROLLOUT = """\
@@ -53,7 +54,9 @@ def python(tmp_path_factory):
     root = with_toy(tmp_path_factory.mktemp("src"))
 
     def python(code, *arguments, cwd, path=""):
-        variables = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, map(str, [path, root, Path(__file__).parent])))}
+        variables = os.environ | {
+            "PYTHONPATH": os.pathsep.join(filter(None, map(str, [path, root, Path(__file__).parent])))
+        }
         done = subprocess.run([sys.executable, "-c", code, *arguments], cwd=cwd, env=variables, capture_output=True)
         assert done.stderr == b""
         return done.stdout

@@ -4,7 +4,9 @@ import pytest
 
 RECIPE = "use_vllm: true\nnum_generations: 8\ntemperature: 0.7\n"
 GIT = "git+https://github.com/huggingface/trl.git"
-LOCK = 'version = 1\n\n[[package]]\nname = "trl-extras"\nversion = "9"\n\n[[package]]\nname = "trl"\nversion = "0.22.2"\n'
+LOCK = (
+    'version = 1\n\n[[package]]\nname = "trl-extras"\nversion = "9"\n\n[[package]]\nname = "trl"\nversion = "0.22.2"\n'
+)
 
 
 @pytest.fixture
@@ -68,7 +70,9 @@ def test_a_pin_outside_the_table_is_not_covered_and_the_values_are_shown(check, 
     assert ([finding["id"] for finding in result.findings], result.written["temperature"]) == (["no-adapter"], 0.7)
 
 
-@pytest.mark.parametrize(("name", "text"), [("pyproject.toml", "trl = ["), ("setup.py", "trl ("), ("uv.lock", b"trl\xff")])
+@pytest.mark.parametrize(
+    ("name", "text"), [("pyproject.toml", "trl = ["), ("setup.py", "trl ("), ("uv.lock", b"trl\xff")]
+)
 def test_a_file_that_cannot_be_read_pins_nothing(check, write, recipe, name, text):
     write(name, text)
     assert check(recipe).release_from == "the newest that the config fits"

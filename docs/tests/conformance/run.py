@@ -60,7 +60,11 @@ def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m conformance.run", description=__doc__)
     add = parser.add_argument
     add("systems", nargs="*", metavar="SYSTEM[@VERSION]", help=f"{', '.join(SYSTEMS)} (default: all)")
-    add("--plan", action="store_true", help="take the fingerprints and digests, and show what is to be run, but run nothing")
+    add(
+        "--plan",
+        action="store_true",
+        help="take the fingerprints and digests, and show what is to be run, but run nothing",
+    )
     add("--missing", action="store_true", help="run only the releases that have no recording")
     add("--no-replay", dest="replay", action="store_false", help="record, but do not ask the adapters")
     add("--latest", action="store_true", help="compare the newest releases with the recordings")

@@ -137,7 +137,9 @@ def _without_strays_that_are_read(judgement: Judgement, found: Sequence[Change])
     kept = [
         finding
         for finding in judgement.findings
-        if not (isinstance(finding.subject, Stray) and finding.verdict == "ignored" and finding.subject.keys[-1] in read)
+        if not (
+            isinstance(finding.subject, Stray) and finding.verdict == "ignored" and finding.subject.keys[-1] in read
+        )
     ]
     return replace(judgement, findings=kept)
 

@@ -89,7 +89,7 @@ class Checker:
         if self.all_releases:
             found = found._replace(origin="--all-releases", tree=None)
             return [self._result([each], found) for each in self._joined(ranges, by_finding=True)]
-        return [self._result(self._joined(ranges, nearest=found.placed and found.placed.nearest), found)]
+        return [self._result(self._joined(ranges, nearest=found.placed.nearest if found.placed else ""), found)]
 
     def _result(self, ranges: Sequence[_Range], found: Found) -> Result:
         """The newest range's result, if the others have its verdict."""
@@ -106,7 +106,7 @@ class Checker:
     def _verdict(self, judgement: Judgement) -> Verdict:
         return verdict_of(judgement.findings_without(self.ignore))
 
-    def _joined(self, ranges: Sequence[_Range], *, by_finding: bool = False, nearest: str | None = None) -> list[_Range]:
+    def _joined(self, ranges: Sequence[_Range], *, by_finding: bool = False, nearest: str = "") -> list[_Range]:
         """Join neighbours with the same outcome. The `nearest` release stands for its range, or else the newest."""
 
         def outcome(each: _Range) -> object:
@@ -140,7 +140,7 @@ def _ranges(case: Case, versions: Sequence[str]) -> Iterator[_Range]:
 
 
 def _as_if_complete(ranges: Sequence[_Range]) -> list[_Range]:
-    """Add the keys that only some of the ranges require. A commit may behave as a release does, and not yet need them."""
+    """Add the keys that only some of the ranges require. A commit may behave as a release, yet not need them."""
     if all(each.judgement.settings.missing for each in ranges):
         return list(ranges)
     completed = []

@@ -1,4 +1,4 @@
-"""Find the code that a launch would run on: the release named, its tree, the installed package, or its project's pin."""
+"""Find the code that a launch would run on: the release named, its tree, the installed package, or its pin."""
 
 from collections.abc import Sequence
 from importlib.util import find_spec

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from rl_sampling.frameworks.trees.memory import remembered
 from rl_sampling.frameworks.checkouts import Checkout
 from rl_sampling.frameworks.trees import copies, imports
 from rl_sampling.frameworks.trees.files import TreeFile, digest_of_name
 from rl_sampling.frameworks.trees.known import Statement
+from rl_sampling.frameworks.trees.memory import remembered
 from rl_sampling.frameworks.trees.placement import Placed, parsed
 from rl_sampling.read.kinds import start_of
 from rl_sampling.read.launch import Launch
@@ -93,7 +93,9 @@ def _is_run(checkout: Checkout, name: str, unused: frozenset[str]) -> bool:
     return not any(re.search(pattern, f"{name} . ") for part, pattern in checkout.parts.items() if part in unused)
 
 
-def _in_tree(placed: Placed | None, sources: Sequence[TreeFile], known: frozenset[str]) -> Iterator[tuple[Path, TreeFile]]:
+def _in_tree(
+    placed: Placed | None, sources: Sequence[TreeFile], known: frozenset[str]
+) -> Iterator[tuple[Path, TreeFile]]:
     for source in sources:
         assert placed is not None
         if any(statement.digest not in known for statement in placed.statements[source.name]):

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from rl_sampling.frameworks.trees.memory import remembered
 from rl_sampling.frameworks.checkouts import Checkout
+from rl_sampling.frameworks.trees.memory import remembered
 from rl_sampling.read.launch import Launch
 
 #: How far below a folder of the repository a copy is looked for, as in `third_party/forks/name`.

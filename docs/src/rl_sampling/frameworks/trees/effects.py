@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, Literal, NamedTuple
 
-from rl_sampling.model.parameters import PARAMETERS
 from rl_sampling.frameworks.trees.known import ANY, NAMES
 from rl_sampling.frameworks.trees.syntax import one_line
+from rl_sampling.model.parameters import PARAMETERS
 
 #: `passes` hands a value on under its own name, and `reads` is any other use that gives it no new value. `adds` gives a
 #: request a key that is no sampling value and is not known to be harmless.

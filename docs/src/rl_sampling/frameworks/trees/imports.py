@@ -18,7 +18,8 @@ _NAMED = re.compile(r"""["'](\w+(?:\.\w+)+)\.[A-Z]\w*["']""")
 def reached(starts: Iterable[Path], roots: Sequence[Path], is_own: Callable[[Path], bool]) -> list[Path]:
     """List the own modules that these files import, directly or through each other. `roots` stands for `sys.path`."""
     queue = list(starts)
-    seen, found = set(queue), []
+    seen = set(queue)
+    found: list[Path] = []
     for file in queue:
         for module in _imported(file, tuple(roots)):
             if module not in seen and len(found) < MAX_MODULES and is_own(module):

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
-from rl_sampling.frameworks.trees.memory import remembered
 from rl_sampling.frameworks.checkouts import Checkout
 from rl_sampling.frameworks.trees import files, numbers
 from rl_sampling.frameworks.trees.files import TreeFile
 from rl_sampling.frameworks.trees.known import Statement
+from rl_sampling.frameworks.trees.memory import remembered
 from rl_sampling.model.releases import SourceTree
 
 #: How many changes of the sampling code a tree may lie from its nearest release. Patch releases are made off the main

@@ -32,7 +32,7 @@ def reduce(source: TreeFile, parts: Mapping[str, str]) -> list[Statement]:
 
 
 def _of_settings(source: TreeFile) -> list[Statement]:
-    """A config's settings only place the tree. A launch that inherits them reads them itself, and says what is wrong."""
+    """A config's settings only place the tree. A launch that inherits them reads them itself, and finds any fault."""
     try:
         lines = [line for rule in source.rules for line in rule.lines(source.data, source.name)]
     except Unreadable:
@@ -112,7 +112,7 @@ class _Python:
 
 def _as_listed(node: Any, code: str, scope: str, rules: Sequence[Rule]) -> list[Effect]:
     """Take a statement whole, if a rule asks for it by more than one name."""
-    is_named_only = isinstance(node, syntax.DEFINITIONS) or isinstance(node, ast.Import | ast.ImportFrom | ast.Raise)
+    is_named_only = isinstance(node, (*syntax.DEFINITIONS, ast.Import, ast.ImportFrom, ast.Raise))
     for rule in () if is_named_only else rules:
         if rule.counts(code, scope):
             match = rule.match and re.search(rule.match, code)
