@@ -11,12 +11,16 @@
   const literalPairs = (text) => pairs(text.toLowerCase().match(/\w+|\S/g) ?? []);
   const shared = (one, other) => [...one].filter((pair) => other.has(pair)).length;
 
-  // Above 0 if the query holds most of the error, or is a piece of it.
+  const squeezed = (text) => ` ${text.toLowerCase().match(/\w+|\S/g)?.join(" ")} `;
+  // Whether the query is a stretch of the error, to the letter, and too long to be there by chance.
+  const isPiece = (query, error) => query.split(/\s+/).length > 2 && squeezed(error).includes(squeezed(query));
+
+  // Above 0 if the query holds most of the error, or is a piece of it, perhaps with other numbers.
   function likeness(query, error) {
     const [asked, quoted] = [wordPairs(query), wordPairs(error)];
     const common = shared(quoted, asked);
-    const isPiece = common === asked.size && query.split(/\s+/).length > 2;
-    if (common === 0 || (common < 0.6 * quoted.size && !isPiece)) return 0;
+    const isPart = isPiece(query, error) || (common === asked.size && common > 2);
+    if (common === 0 || (common < 0.6 * quoted.size && !isPart)) return 0;
     // Some errors differ only in the class that they open with, and some only in a number or a comma.
     const opening = asked.has([...quoted][0]) ? 1 : 0;
     const literal = literalPairs(error);
@@ -33,9 +37,11 @@
   // Words, ranked by BM25.
 
   const FILLERS = new Set("a an and are can do does how i in is it my of on the to what when which why with".split(" "));
-  const SYNONYMS = new Map([["disable", "off"], ["tensorrt", "trt"], ["nucleus", "top_p"], ["repeats", "repetition"], ["repeat", "repetition"]]);
+  const SYNONYMS = new Map([["disable", "off"], ["tensorrt", "trt"], ["nucleus", "top_p"], ["repeats", "repetition"], ["repeat", "repetition"], ["zero", "0"]]);
   const stem = (word) => word.replace(/ies$/, "y").replace(/(?<=\w{3})(ing|ed|es|e|(?<!s)s)$/, "");
-  const words = (text) => text.toLowerCase().replace(/\b(top|min)[- ]?([kp])\b/g, "$1_$2").match(/\w+/g) ?? [];
+  // A hyphen joins as an underscore does, so that `off-policy` is a word of its own and is not just `off`.
+  const joinedUp = (text) => text.replace(/\b(top|min) ?([kp])\b/g, "$1_$2").replace(/(?<=[a-z])-(?=[a-z])/g, "_");
+  const words = (text) => joinedUp(text.toLowerCase()).match(/\w+/g) ?? [];
   // `val_top_p` is also found by `val` and by `top_p`.
   const withParts = (word) => (word.includes("_") ? [word, ...word.split(/(?<!top|min)_/)] : [word]);
   const terms = (text) => words(text).flatMap((word) => [...new Set(withParts(word))].map(stem));
@@ -44,16 +50,17 @@
     const counts = new Map();
     const [title, prose] = [terms(section.title), terms(section.prose)];
     const once = new Set(terms(`${section.figures} ${section.page}`)); // a table repeats its words
-    for (const term of [...title, ...prose, ...once]) counts.set(term, (counts.get(term) ?? 0) + 1);
-    // The heading "Presence penalty" is also found by `presence_penalty`.
-    const joined = [...pairs(words(section.title))].map((pair) => stem(pair.replace(" ", "_")));
-    return { section, counts, title: [...title, ...joined], length: prose.length + once.size };
+    const own = [...title, ...prose, ...once];
+    // The words "presence penalty" are also found by `presence_penalty`.
+    const joined = (text) => [...pairs(words(text))].map((pair) => stem(pair.replace(" ", "_")));
+    for (const term of [...own, ...joined(section.title), ...joined(section.prose)]) counts.set(term, (counts.get(term) ?? 0) + 1);
+    return { section, own, counts, title: [...title, ...joined(section.title)], length: prose.length + once.size };
   }
 
   function byWords(query) {
     const index = SECTIONS.map(counted);
     const typical = index.reduce((sum, { length }) => sum + length, 0) / index.length;
-    const known = [...new Set(index.flatMap(({ counts }) => [...counts.keys()]))];
+    const known = [...new Set(index.flatMap(({ own }) => own))];
     // A word that the site lacks stands for those that it begins, or else for its parts.
     const spelt = (word) => {
       if (known.includes(stem(word))) return [stem(word)];
@@ -61,8 +68,12 @@
       return longer.length ? longer : terms(word).filter((term) => known.includes(term));
     };
     const rarity = (term) => Math.log(1 + index.length / index.filter(({ counts }) => counts.has(term)).length);
-    const meant = words(query).flatMap((word) => (FILLERS.has(word) ? [] : [word, SYNONYMS.get(word) ?? word]));
-    const asked = [...new Set(meant.flatMap(spelt))].map((term) => ({ term, rarity: rarity(term) }));
+    // Two words that the site also knows as one, such as `off policy`, count mostly as that one.
+    const compounds = [...pairs(words(query))].filter((pair) => known.includes(stem(pair.replace(" ", "_"))));
+    const parts = compounds.flatMap((pair) => pair.split(" ").map(stem));
+    const typed = words(query).flatMap((word) => (FILLERS.has(word) ? [] : [word, SYNONYMS.get(word) ?? word]));
+    const meant = new Set([...typed, ...compounds.map((pair) => pair.replace(" ", "_"))].flatMap(spelt));
+    const asked = [...meant].map((term) => ({ term, rarity: rarity(term) * (parts.includes(term) ? 0.4 : 1) }));
     asked.sort((one, other) => other.rarity - one.rarity);
 
     return best(
@@ -116,9 +127,10 @@
 
   function outcome() {
     if (errors.length) {
-      const quoted = wordPairs(errors[0].snippet);
-      const isWhole = [quoted.size, wordPairs(query).size].includes(shared(quoted, wordPairs(query)));
-      return isWhole ? "The first result quotes this error." : "The first result quotes a similar error, which may have another cause.";
+      const quoted = errors[0].snippet;
+      if (squeezed(query).includes(squeezed(quoted))) return "The first result quotes this error.";
+      if (isPiece(query, quoted)) return "The first result quotes an error that has these words.";
+      return "The first result quotes a similar error, which may have another cause.";
     }
     if (!hits.length) return "Nothing was found.";
     const looksLikeError = /\w(Error|Exception):/.test(query);

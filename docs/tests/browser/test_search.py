@@ -70,9 +70,24 @@ def test_other_numbers_and_pieces_of_an_error(search, query, entry):
     assert search(query)[0] == f"{HELP}#{entry}"
 
 
-def test_an_error_that_is_only_like_a_quoted_one_is_called_so(visit):
-    page = visit("search.html?q=TypeError: 'NoneType' object is not subscriptable")
-    page.get_by_text("quotes a similar error").wait_for()
+@pytest.mark.parametrize(
+    ("query", "claim"),
+    [
+        ("RuntimeError: selected index k out of range", "quotes this error"),
+        ("require top_k >= 0", "an error that has these words"),
+        ("TypeError: 'NoneType' object is not subscriptable", "a similar error"),
+        ("IndexError: index 5 is out of bounds for dimension 0 with size 3", "a similar error"),
+        ("loss is 0", "The best matches"),
+        ("reward is not a number", "The best matches"),
+    ],
+)
+def test_search_claims_no_more_than_it_found(visit, query, claim):
+    assert claim in visit(f"search.html?q={quote(query)}").inner_text("#search-status")
+
+
+@pytest.mark.parametrize("query", ["off-policy", "off policy", "Off-Policy"])
+def test_a_compound_is_not_its_parts(search, query):
+    assert search(query)[0] == "reference/glossary.html#off-policy"
 
 
 def test_a_result_opens_at_its_entry(visit):
@@ -94,6 +109,8 @@ def test_words_find_their_sections(search):
         "TensorRT": "reference/glossary.html#engine",
         "mode": "design-docs/importance-sampling.html#which-mode",
         "presence_penalty": "design-docs/engines.html#presence-penalty",
+        "zero gradient": f"{HELP}#the-gradient-vanishes",
+        "presence penalty": "design-docs/engines.html#presence-penalty",
         "grad_norm": f"{HELP}#the-gradient-vanishes",
         "frac_reward_zero_std": f"{HELP}#the-gradient-vanishes",
         "sampling/sampling_logp_difference/mean": "guides/diagnose-a-run.html#metrics",
