@@ -12,7 +12,7 @@ from sphinx.util.typing import ExtensionMetadata
 
 _ATTRIBUTE = re.compile(r"""<\w[^<>]*?\s(?:href|src)=(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
 _ID = re.compile(r"""<\w[^<>]*?\sid=["']([^"']*)""")
-_CODE = re.compile(r"<(pre|code|script)\b.*?</\1>", re.DOTALL)
+_CODE = re.compile(r"<(pre|code|script|template)\b.*?</\1>", re.DOTALL)
 _UNDEFINED = re.compile(r"\[[^\[\]]+\]\[[^\[\]\n]*\]")
 
 

@@ -4,6 +4,7 @@ import json
 from typing import TYPE_CHECKING
 
 from explorer_data import COLUMNS, LENGTHS, MENUS, VERDICTS, configs, traced
+from figure import prompt
 from rl_sampling import trace
 from rl_sampling.evidence import SYSTEMS
 from rl_sampling.recorded import example
@@ -23,7 +24,7 @@ def fallback() -> str:
     assert found.columns
     assert found.weights
     stages = "\n".join(f"- {name}: `{text}`" for name, text in found.stages)
-    weight = f"A response of {LENGTHS[0]} tokens has the weight {found.weights[0]}."
+    weight = f"A response of {LENGTHS[0]} tokens has the weight {found.weights[0]}. The prompt is: {prompt()}"
     rows = [list(row) for row in zip(example().tokens, *found.columns, strict=True)]
     return f"**{found.verdict}**\n\n{stages}\n\n{weight}\n\n{table(COLUMNS, rows)}"
 
@@ -34,6 +35,7 @@ def _add_scripts(app: "Sphinx", page: str, *context: object) -> None:
             "frameworks": {name: SYSTEMS[name].name for name in MENUS},
             "lengths": list(map(str, LENGTHS)),
             "columns": COLUMNS,
+            "prompt": prompt(),
             "tokens": example().tokens,
             "data": {},  # a framework's file adds its own when it is chosen
         }

@@ -7,21 +7,24 @@ import hashlib
 import json
 import random
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from rl_sampling import Distribution, Rejected, Trace, Unsupported, trace
 from rl_sampling.behaviours import BEHAVIOURS
 from rl_sampling.check import wording
 from rl_sampling.check.findings import Finding, verdict_of
-from rl_sampling.check.fixes import fixes
+from rl_sampling.check.fixes import Fix, fixes
 from rl_sampling.check.judgement import Case, Judgement, judge
 from rl_sampling.evidence import SYSTEMS, only_read
 from rl_sampling.frameworks.nemo_rl.keys import backend_of
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.frameworks.target import Target
+from rl_sampling.model.behaviour import REMOVE
 from rl_sampling.model.distribution import RAW
 from rl_sampling.model.releases import Release, label
 from rl_sampling.model.values import spell
@@ -75,8 +78,8 @@ MENUS = {
         {
             "temperature": _TEMPERATURES,
             "top_p": [0.9, 1.0, ABSENT],
-            "top_k": [50, ABSENT, None, -1, 0],
-            "generation_kwargs.temperature": [ABSENT, 0.5],
+            "top_k": [50, ABSENT, None, -1, 0, 512],
+            "generation_kwargs.temperature": [ABSENT, 0.6],
         },
         tuple({"temperature": 0.8, "top_k": top_k, "vllm_mode": "colocate"} for top_k in (0, 50)),
     ),
@@ -96,8 +99,8 @@ MENUS = {
 
 class Answer(NamedTuple):
     verdict: str
-    #: Each finding's message, its fix, and the title and address of its section.
-    findings: list[list[str]]
+    #: Each finding's message, its fixes, and the title and address of its section.
+    findings: list[list[Any]]
     #: Each stage's name and value.
     stages: list[list[str]]
     #: The example's tokens under each column, or none where the run gets no further.
@@ -129,7 +132,7 @@ def answer(target: Target, config: dict[str, Any]) -> Answer:
     return traced(t, verdict, findings)
 
 
-def traced(t: Trace, verdict: str, findings: list[list[str]]) -> Answer:
+def traced(t: Trace, verdict: str, findings: list[list[Any]]) -> Answer:
     """The answer for a run that gets as far as the loss."""
     assert t.scored is not None
     sent = ", ".join(f"{key}={value}" for key, value in t.sent.items())
@@ -150,11 +153,43 @@ def _required(target: Target) -> Tree:
     return tree
 
 
-def _finding(judgement: Judgement, finding: Finding) -> list[str]:
+def _finding(judgement: Judgement, finding: Finding) -> list[Any]:
     behaviour, message = BEHAVIOURS[finding.id], finding.message
     if finding.system and only_read(finding.system, finding.id):
         message += " (Read in its source, not run.)"
-    return [message, wording.fix(judgement, finding, fixes(judgement, finding)), behaviour.title, behaviour.doc]
+    offered = [_fix(judgement, finding, each) for each in fixes(judgement, finding)]
+    return [message, offered or [[wording.fix(judgement, finding, []), ""]], behaviour.title, behaviour.doc]
+
+
+def _fix(judgement: Judgement, finding: Finding, fix: Fix) -> list[str]:
+    """Return a fix in words, and the choices that try it, as a query. There are none if a menu is lacking."""
+    sentences = [wording.fix(judgement, finding, [replace(fix, reveals=())])]
+    if titles := dict.fromkeys(BEHAVIOURS[each.id].title.replace("`", "") for each in fix.reveals):
+        sentences.append("Then see " + " and ".join(f"\u201c{title}\u201d" for title in titles))
+    choices = {name: _choice(judgement.target, name, value) for name, value in fix.edit.items()}
+    if not all(choices.values()):
+        sentences.append("The menus lack some of this, so try it with rl-sampling check")
+    tried = dict(filter(None, choices.values())) | ({"release": fix.version} if fix.version else {})
+    can_try = all(choices.values()) and not fix.advice
+    return [". ".join(sentences), urlencode(tried) if can_try else ""]
+
+
+def _choice(target: Target, name: str, value: Any) -> tuple[str, str] | None:
+    """Return the menu and the option that make one edit, if there are such."""
+    menu = MENUS[target.framework]
+    key, wanted = name.removeprefix(menu.prefix), ABSENT if value is REMOVE else value
+    if key == "backend":
+        return "path", target.path.replace(backend_of(target.path), value)
+    return next(((_menu_name(key), spell(each)) for each in menu.values.get(key, []) if each == wanted), None)
+
+
+def _menu_name(key: str) -> str:
+    return key.removeprefix("vllm_cfg.")
+
+
+def _path_label(framework: str, path: str) -> str:
+    is_gyms = framework == "nemo-rl" and path != backend_of(path)
+    return f"{path} (NeMo-Gym)" if is_gyms else path
 
 
 @cache
@@ -251,8 +286,9 @@ def _script(framework: str) -> str:
         return {"label": with_main(label(releases.versions)), "versions": releases.versions, "answers": numbers}
 
     data = {
-        "values": {key: list(map(spell, values)) for key, values in MENUS[framework].values.items()},
+        "values": {_menu_name(key): list(map(spell, values)) for key, values in MENUS[framework].values.items()},
         "paths": {path: list(map(packed, ranges)) for path, ranges in _paths(framework).items()},
+        "labels": {path: _path_label(framework, path) for path in _paths(framework)},
         "main": MAIN if framework == "nemo-rl" else None,
         "fields": Answer._fields,
         "pool": list(pool.numbers),

@@ -12,6 +12,7 @@ import citations
 import evidence_table
 import explorer
 import figure
+import glossary
 import install
 import pages
 import tables
@@ -24,15 +25,16 @@ FILES = {"_static/worked-example.svg": figure.svg}
 def fresh(docs: Path) -> Iterator[tuple[Path, str]]:
     """Each file that has a generated part, with the text that it should have."""
     for page in pages.every(docs.parent):
-        yield page, _page(page.read_text(encoding="utf-8"))
+        yield page, _page(page.read_text(encoding="utf-8"), page)
     for name, draw in FILES.items():
         yield docs / name, draw()
 
 
-def _page(text: str) -> str:
+def _page(text: str, page: Path) -> str:
     text = REGION.sub(lambda old: _region(old[1], _part(old[1])), text)
     # Last, since the tables cite sources too.
-    return text.replace(_region("sources", ""), _region("sources", citations.definitions(text)))
+    definitions = filter(None, [glossary.definitions(text, page), citations.definitions(text)])
+    return text.replace(_region("sources", ""), _region("sources", "\n\n".join(definitions)))
 
 
 def _part(name: str) -> str:

@@ -10,10 +10,21 @@ if TYPE_CHECKING:
 
 
 def block(repository: str | None = None) -> str:
-    where = "any folder" if repository else "the top folder of a clone of this repository"
-    package = f"git+https://github.com/{repository}" if repository else "."
-    commands = ["python3 -m venv .venv", ". .venv/bin/activate", f"pip install {package}"]
-    return "\n".join([f"Run this in {where}:", "", "```sh", *commands, "```"])
+    if repository:
+        return f"Run this in any folder:\n\n{_install(f'git+https://github.com/{repository}')}"
+    # One line, since `read` would take a pasted second line for its answer.
+    clone = 'printf "Address: " && read -r address && git clone "$address" rl-sampling && cd rl-sampling'
+    steps = [
+        "Clone this repository, unless you have. The command asks for its address, which GitHub shows under **Code**:",
+        f"```sh\n{clone}\n```",
+        "Then run this in the clone's top folder:",
+        _install("."),
+    ]
+    return "\n\n".join(steps)
+
+
+def _install(package: str) -> str:
+    return f"```sh\npython3 -m venv .venv\n. .venv/bin/activate\npip install {package}\n```"
 
 
 def _fill(app: "Sphinx", page: str, source: list[str]) -> None:

@@ -10,6 +10,7 @@ from sphinx.application import Sphinx
 from sphinx.util import logging
 from sphinx.util.typing import ExtensionMetadata
 
+import glossary
 import pages
 
 _RUMDL = Path(sysconfig.get_path("scripts"), "rumdl")
@@ -44,6 +45,8 @@ def problems(root: Path) -> Iterator[str]:
         yield from (linted.stdout + linted.stderr).decode().splitlines()
     for file in files:
         rest = _GENERATED.sub(r"\1", pages.prose((root / file).read_text(encoding="utf-8")))
+        for line, label in glossary.undefined(rest):
+            yield f"{file}:{line}: [{label}] is no term of the glossary, or the page lacks its generated sources"
         for markup in _SOUND:
             rest = re.sub(markup, pages.blank, rest, flags=re.MULTILINE)
         for problem, pattern in SLIPS.items():

@@ -1,4 +1,4 @@
-"""Show a citation as a small number, and its source in full right under the paragraph, list or table."""
+"""Show a citation as a number that leads to its note, which gives the source right under the paragraph or table."""
 
 import re
 from itertools import takewhile
@@ -33,15 +33,21 @@ def _footnotes_to_roles(app: Sphinx, page: str, source: list[str]) -> None:
 
 def _add_notes(app: Sphinx, doctree: nodes.document) -> None:
     numbers: dict[str, int] = {}
-    labels: dict[nodes.Element, list[str]] = {}
+    marks: dict[nodes.Element, list[nodes.superscript]] = {}
     for mark in list(doctree.findall(nodes.superscript)):
         if label := mark.get("label"):
-            number = numbers.setdefault(label, len(numbers) + 1)
-            mark += nodes.reference(text=f"[{number}]", refuri=sources()[label].url)
-            labels.setdefault(_block_of(mark), []).append(label)
-    for block, cited in labels.items():
-        notes = [_note(numbers[label], label) for label in sorted(set(cited), key=numbers.__getitem__)]
-        block.parent.insert(block.parent.index(block) + 1, nodes.paragraph("", "", *notes, classes=["sources"]))
+            numbers.setdefault(label, len(numbers) + 1)
+            marks.setdefault(_block_of(mark), []).append(mark)
+    for place, (block, own) in enumerate(marks.items(), 1):
+        notes = {}
+        for mark in own:
+            label = mark["label"]
+            number = numbers[label]
+            address = f"source-{number}-{place}"  # a source has a note under each block that cites it
+            mark += nodes.reference(text=f"[{number}]", refid=address)
+            notes[number] = _note(number, label, address)
+        ordered = [notes[number] for number in sorted(notes)]
+        block.parent.insert(block.parent.index(block) + 1, nodes.paragraph("", "", *ordered, classes=["sources"]))
 
 
 def _block_of(node: nodes.Element) -> nodes.Element:
@@ -57,12 +63,11 @@ def _is_introduced(node: nodes.Node) -> bool:
     return isinstance(node, _INTRODUCED) or (isinstance(node, nodes.raw) and node.astext().startswith("<!--"))
 
 
-def _note(number: int, label: str) -> nodes.inline:
+def _note(number: int, label: str, address: str) -> nodes.inline:
     source = sources()[label]
     link = nodes.reference(text=citations.place(label), refuri=source.url)
-    return nodes.inline(
-        "", f"[{number}]\N{NO-BREAK SPACE}", link, nodes.Text(f" ({citations.EVIDENCE[source.evidence]}) ")
-    )
+    evidence = nodes.Text(f" ({citations.EVIDENCE[source.evidence]}) ")
+    return nodes.inline("", f"[{number}]\N{NO-BREAK SPACE}", link, evidence, ids=[address])
 
 
 def setup(app: Sphinx) -> ExtensionMetadata:

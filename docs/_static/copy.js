@@ -5,10 +5,8 @@
     if (block.closest(".highlight-console")) {
       return [...text.matchAll(/^\$ ((?:.*\\\n)*.*)/gm)].map((command) => command[1]).join("\n");
     }
-    if (!block.closest(".highlight-pycon")) return text;
-    const statements = text.match(/^>>> .*(\n\.\.\.( .*)?$)*/gm).map((lines) => lines.replace(/^(>>>|\.\.\.) ?/gm, ""));
-    // A REPL needs a blank line to end an indented block.
-    return statements.map((statement) => (/\n .*$/.test(statement) ? `${statement}\n\n` : `${statement}\n`)).join("");
+    // The build puts a cell's script after it; see code_cell.py.
+    return block.closest(".highlight-pycon")?.nextElementSibling.dataset.script ?? text;
   }
 
   if (!navigator.clipboard) return;

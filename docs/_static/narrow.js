@@ -1,10 +1,26 @@
-// For narrow screens: say where something scrolls sideways, and let site.css reflow tables and a command's output.
+// For narrow screens: work the menus, say where something scrolls sideways, and let site.css reflow a command's output.
 (() => {
   const span = (className, ...children) => {
     const node = Object.assign(document.createElement("span"), { className });
     node.append(...children);
     return node;
   };
+
+  // The theme's menus are hidden checkboxes, which a browser restores on Back and a keyboard cannot reach.
+  const closeMenus = () => document.querySelectorAll(".sidebar-toggle").forEach((toggle) => (toggle.checked = false));
+  for (const toggle of document.querySelectorAll(".sidebar-toggle")) toggle.autocomplete = "off";
+  for (const event of ["pageshow", "pagehide", "hashchange"]) addEventListener(event, closeMenus);
+  addEventListener("keydown", ({ key }) => key === "Escape" && closeMenus());
+  for (const icon of document.querySelectorAll(".nav-overlay-icon, .toc-overlay-icon")) {
+    Object.assign(icon, { tabIndex: 0, role: "button", ariaLabel: icon.control.ariaLabel });
+    icon.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      icon.click();
+      const menu = icon.matches(".nav-overlay-icon") ? ".sidebar-drawer" : ".toc-drawer";
+      if (icon.control.checked) document.querySelector(`${menu} a`).focus({ preventScroll: true });
+    });
+  }
 
   // A long key may wrap after an underscore, so that it does not push a table's last column out of sight.
   const breakable = (text) => text.split(/(?<=[a-z][_./=])/).flatMap((part) => [part, document.createElement("wbr")]);
@@ -31,7 +47,7 @@
       if (columns > 1 && columns === cells(before).length) {
         parts.at(-1).append(...row(line));
       } else if (columns > 1 && columns === cells(after).length) {
-        parts.push(span("columns", ...row(line)));
+        parts.push(span(columns > 4 ? "columns many" : "columns", ...row(line)));
         parts.at(-1).style.setProperty("--columns", columns);
       } else {
         const text = wasWrapped(before, line) ? line.trimStart() : line;
@@ -42,7 +58,7 @@
   }
 
   function row(line) {
-    return cells(`${line}\n`).map((cell) => span("", ...breakable(cell)));
+    return cells(`${line}\n`).map((cell, index) => span(index ? "" : "name", ...breakable(cell)));
   }
 
   for (const pre of document.querySelectorAll(".highlight-console pre")) {

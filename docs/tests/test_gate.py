@@ -35,7 +35,7 @@ def claimed(claim, body, fence="yaml"):
 
 
 def small_site(folder):
-    for name in ("design-docs", "guides/examples"):
+    for name in ("design-docs", "guides/examples", "reference"):
         (folder / "docs" / name).mkdir(parents=True)
     for name in ("conftest.py", "pyproject.toml", "docs/conf.py"):
         shutil.copy(ROOT / name, folder / name)
@@ -45,6 +45,7 @@ def small_site(folder):
     (folder / "docs/index.md").write_text("# Index\n\n```{toctree}\n:glob:\n*/*\n```\n")
     (folder / "docs/design-docs/page.md").write_text("# Page\n\n## Section\n")
     (folder / "docs/guides/troubleshooting.md").write_text("# Troubleshooting\n")
+    (folder / "docs/reference/glossary.md").write_text("# Glossary\n\n## Logprob\n\nA logarithm.\n")
     (folder / "docs/guides/examples/base.yaml").write_text(BASE)
     return folder
 
@@ -152,6 +153,7 @@ SLIPS = {
     "half a link": "a page](https://example.com)",
     "empty link": "[a]()",
     "undefined label": "[a][nowhere]",
+    "unknown term": "The [trainr] scores it.",
     "long row": "| a | b |\n| --- | --- |\n| 1 | 2 | 3 |",
     "short row": "| a | b |\n| --- | --- |\n| 1 |",
     "short rule": "| a | b |\n| --- |\n| 1 | 2 |",

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+QUIET += ["--disable-gpu", "--no-first-run"]
 
 
 class Handler(SimpleHTTPRequestHandler):
@@ -60,6 +61,7 @@ def visit(browser, site):
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
+        page.faults = faults
         page.goto(address if address.startswith("file:") else site + address)
         return page
 

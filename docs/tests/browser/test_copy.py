@@ -1,7 +1,7 @@
 """What a reader copies works as pasted."""
 
+import doctest
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +10,7 @@ import pytest
 
 import cells
 import pages
+from rl_sampling import addresses
 
 DOCS = Path(__file__).parents[2]
 CLIPBOARD = ["clipboard-read", "clipboard-write"]
@@ -17,7 +18,7 @@ MAIN = "design-docs/sampling-params.html"
 WITH_CELLS = [
     page.relative_to(DOCS).with_suffix(".html").as_posix()
     for page in pages.every(DOCS.parent)[1:]
-    if page.parent.name == "design-docs" and cells.find(page.read_text(encoding="utf-8"))
+    if any(cell.language == "pycon" for cell in cells.find(page.read_text(encoding="utf-8")))
 ]
 
 
@@ -28,15 +29,30 @@ def copy(block):
 
 
 @pytest.mark.parametrize("address", WITH_CELLS)
-def test_copied_cells_paste_into_a_repl(visit, address):
+def test_copied_cells_print_what_the_page_shows_as_a_script_and_at_a_prompt(visit, address):
     page = visit(address, permissions=CLIPBOARD)
     page.eval_on_selector_all("details", "all => all.forEach(details => details.open = true)")
-    blocks = page.locator(".highlight-pycon")
-    pasted = "".join(map(copy, blocks.all()))
-    repl = subprocess.run([sys.executable, "-i"], input=pasted, capture_output=True, text=True)
-    errors = re.compile(r"^[\w.]+(?:Error|Rejected|Unsupported)(?=:)", re.MULTILINE)
-    assert errors.findall(repl.stderr) == errors.findall("\n".join(blocks.all_inner_texts()))
-    assert repl.stdout
+    for block in page.locator(".highlight-pycon").all():
+        examples = doctest.DocTestParser().get_examples(block.locator("pre").text_content())
+        *earlier, last = examples
+        # A script ends at an error, so the copy catches and prints all but the last.
+        printed = "".join(each.exc_msg.partition(": ")[2] if each.exc_msg else each.want for each in earlier)
+        printed += "" if last.exc_msg else last.want
+        code = copy(block)
+        for how in ("-", "-i"):
+            done = subprocess.run([sys.executable, how], input=code, capture_output=True, text=True)
+            assert done.stdout == printed
+            assert last.exc_msg in done.stderr if last.exc_msg else "Error" not in done.stderr
+
+
+def test_install_clones_the_address_that_it_asks_for(visit, tmp_path):
+    if addresses.repository():
+        assert "pip install git+https://" in visit("guides/install.html").inner_text("article")
+        return
+    subprocess.run(["git", "init", "-q", tmp_path / "origin"], check=True)
+    command = copy(visit("guides/install.html", permissions=CLIPBOARD).locator(".highlight-sh").first)
+    done = subprocess.run(["sh", "-c", f"{command} && pwd"], input=b"origin\n", cwd=tmp_path, capture_output=True)
+    assert done.stdout.endswith(b"/rl-sampling\n")
 
 
 def test_the_checkers_first_example_pastes_into_a_shell(visit, tmp_path):

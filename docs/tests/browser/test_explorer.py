@@ -1,12 +1,14 @@
 """The explorer shows what the adapters give, for the choice that its address names."""
 
 import random
+import re
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 import yaml
 
 from rl_sampling import Rejected, Unsupported, trace
+from rl_sampling.behaviours import BEHAVIOURS
 from rl_sampling.recorded import example
 
 PAGE = "guides/explorer.html"
@@ -28,9 +30,10 @@ def state(page):
 
 
 def choose(page, name, value):
-    drawn = page.query_selector(f"[name={name!r}]")
-    drawn.select_option(value)
-    drawn.wait_for_element_state("hidden")  # the controls are drawn anew
+    page.select_option(f"[name={name!r}]", value)
+    page.wait_for_function(
+        "([name, value]) => new URLSearchParams(location.search).get(name) === value", arg=[name, value]
+    )
 
 
 def assert_shows(page, framework, path, release, length, **values):
@@ -122,7 +125,7 @@ def test_a_value_that_cannot_be_shown_is_named(explorer, pair):
         ("path=trtllm&top_k=-1", "top_k=null", None),
         ("logprobs_mode=absent", "logprobs_mode=processed_logprobs", "reported-logprobs"),
         ("path=vllm-http", "top_k=null", "gym-refuses-top-k"),
-        ("framework=trl&generation_kwargs.temperature=0.5", "temperature=0.5", "generation-kwargs"),
+        ("framework=trl&generation_kwargs.temperature=0.6", "temperature=0.6", "generation-kwargs"),
     ],
 )
 def test_a_finding_has_its_fix_and_its_section(explorer, query, fix, section):
@@ -164,3 +167,67 @@ def test_controls_follow_light_and_dark(explorer):
     style = "node => [getComputedStyle(node).color, getComputedStyle(node).backgroundColor]"
     light, dark = (explorer(color_scheme=scheme).eval_on_selector("select", style) for scheme in ("light", "dark"))
     assert len({*light, *dark}) == 4
+
+
+def test_typing_into_a_closed_menu_takes_every_key(explorer):
+    page = explorer()
+    page.focus("[name=top_k]")
+    page.keyboard.type("-1", delay=100)
+    assert (state(page)["top_k"], "top_k=-1" in page.url) == ("-1", True)
+
+
+def test_a_file_that_does_not_load_leaves_no_verdict(explorer):
+    page = explorer()
+    page.route("**/explorer/trl.js", lambda route: route.abort())
+    choose(page, "framework", "trl")
+    assert "TRL did not load" in page.inner_text("#explorer-notice")
+    assert (page.get_by_role("status").inner_text(), page.inner_text("#explorer-result")) == ("", "")
+    page.faults.clear()
+    choose(page, "framework", "verl")
+    assert_shows(page, **state(page))
+
+
+def test_the_last_choice_beats_a_late_file(explorer):
+    page, held = explorer(), []
+    page.route("**/explorer/trl.js", lambda route: held.append(route))
+    page.select_option("[name=framework]", "trl")
+    assert page.get_by_role("status").inner_text().startswith("Loading")
+    choose(page, "framework", "verl")
+    held[0].continue_()
+    page.wait_for_function("EXPLORER.data.trl")
+    assert (state(page)["framework"], "framework=verl" in page.url) == ("verl", True)
+
+
+def test_another_framework_names_the_values_that_it_changes(explorer):
+    page = explorer("top_k=5&top_p=0.9")
+    choose(page, "framework", "trl")
+    notice = page.inner_text("#explorer-notice")
+    assert ("top_k=5 is not among the choices here, so this shows 50" in notice, "top_p" in notice) == (True, False)
+
+
+def test_the_path_menu_names_gym(explorer):
+    assert "vllm-http (NeMo-Gym)" in explorer().locator("[name=path] option").all_inner_texts()
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+@pytest.mark.parametrize(
+    "query", ["path=trtllm&top_k=-1&temperature=1&top_p=1", "release=0.5.0", "framework=trl&top_k=absent"]
+)
+def test_a_fix_can_be_tried_by_keyboard(explorer, query, width):
+    page = explorer(query, width=width)
+    page.get_by_role("button", name="Try it").first.press("Enter")
+    page.get_by_text("Engine and trainer agree.").wait_for()
+    assert (assert_shows(page, **state(page)), page.inner_text("#explorer-notice")) == ("agrees", "")
+    assert page.evaluate("document.activeElement.role") == "status"
+
+
+@pytest.mark.parametrize("framework", ["nemo-rl", "trl", "verl"])
+def test_no_fix_shows_an_id_or_a_value_that_its_menu_lacks(explorer, framework):
+    data = explorer(f"framework={framework}").evaluate(f"EXPLORER.data['{framework}']")
+    texts = [text for text in data["pool"] if isinstance(text, str) and re.match("(set|move to|remove) ", text)]
+    assert [id for id in BEHAVIOURS if "-" in id and any(f" {id}" in text for text in texts)] == []
+    named = {pair for text in texts for pair in re.findall(r"(?:generation\.|rollout\.| )(\w+)=([\w.-]*\w)", text)}
+    offered = {name: list(map(yaml.safe_load, values)) for name, values in data["values"].items()}
+    in_menus = [(name, value) for name, value in named if name in offered]
+    assert in_menus
+    assert [(name, value) for name, value in in_menus if yaml.safe_load(value) not in offered[name]] == []
