@@ -9,7 +9,8 @@ sys.path.insert(0, str(Path(__file__).parent / "_ext"))
 
 project = html_title = "rl-sampling"
 extensions = ["myst_parser", "sphinx_design", "sphinx.ext.autodoc"]
-extensions += ["code_cell", "anchors", "source_notes", "install", "explorer", "search"]  # what pages are made with
+# What pages are made with.
+extensions += ["code_cell", "anchors", "release_view", "source_notes", "install", "explorer", "search"]
 extensions += ["freshness", "lint", "built_links"]  # what fails the build
 exclude_patterns = ["_build", "src", "tests"]
 nitpicky = True
@@ -33,7 +34,7 @@ if repository := addresses.repository():
 templates_path = ["_templates"]
 html_static_path = ["_static"]
 html_css_files = ["site.css"]
-html_js_files = ["copy.js", "narrow.js"]
+html_js_files = ["copy.js", "narrow.js", "release.js"]
 html_favicon = "_static/icon.svg"
 html_show_copyright = html_copy_source = html_use_index = False
 

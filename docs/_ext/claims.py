@@ -1,6 +1,9 @@
 """Hold each YAML block, and each shell block that sets values, to the verdict that its page claims.
 
 A claim is a comment before the block: `<!-- check: VERDICT TARGET [over FILE] [more arguments] -->`.
+
+TARGET may end in a span of releases, and is then checked at both ends. On a framework's page, a block's first claim
+names no release: it is held to all those for which the block is shown.
 """
 
 import contextlib
@@ -10,7 +13,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +22,8 @@ import yaml
 import console
 import pages
 import rl_sampling
+import scopes
+from rl_sampling.frameworks.target import Target
 
 #: Where a claim's FILE is.
 EXAMPLES = Path(__file__).parents[1] / "guides" / "examples"
@@ -39,18 +44,30 @@ class Claim(NamedTuple):
     line: int
     words: str
     block: pages.Block
+    #: The releases for which the page shows the block, if it is about a framework.
+    scope: scopes.Scope | None
 
 
 def find(text: str) -> list[Claim]:
     lines = text.splitlines()
-    return [Claim(line, words, block) for block in pages.blocks(text) for line, words in _above(block, lines)]
+    return [
+        Claim(line, words, block, scopes.around(scopes.find(text), block.start))
+        for block in pages.blocks(text)
+        for line, words in _above(block, lines)
+    ]
 
 
 def unchecked(text: str) -> Iterator[tuple[int, str]]:
     """Blocks that need a claim and have none, claims without a block, and shell blocks that cannot be pasted."""
     claims = find(text)
     for block in pages.blocks(text):
-        if (block.language in _YAML or _sets_values(block)) and all(claim.block != block for claim in claims):
+        first = min((claim for claim in claims if claim.block == block), default=None)
+        if first and first.scope and "@" in first.words:
+            yield (
+                first.line,
+                "the first claim must hold for every release that sees its block; name none, or limit the block",
+            )
+        if (block.language in _YAML or _sets_values(block)) and first is None:
             yield block.start, "this block has no claim; write <!-- check: VERDICT TARGET --> before it"
         for command in _commands(block):
             program = next((word for word in command if not _VARIABLE.match(word)), None)
@@ -61,8 +78,8 @@ def unchecked(text: str) -> Iterator[tuple[int, str]]:
             yield number, "no code block follows this claim"
 
 
-def verify(claim: Claim) -> None:
-    """Run the checker on the block, in the working directory."""
+def verify(claim: Claim, *, between: bool = False) -> None:
+    """Run the checker on the block, in the working directory. `between` adds the releases between the two ends."""
     if claim.words == "syntax" and claim.block.language in _YAML:
         if any(map(_SAMPLING.fullmatch, _keys(yaml.safe_load(claim.block.text)))):
             raise Unfounded("this block sets a sampling value, so claim its verdict")
@@ -77,12 +94,35 @@ def verify(claim: Claim) -> None:
     else:
         raise Unfounded("this block sets no value")
     more = [str(EXAMPLES / word) if (EXAMPLES / word).exists() else word for word in shlex.split(form["arguments"])]
+    for target in _targets(form["target"], claim.scope, between=between):
+        _require(form["verdict"], ["--target", target, *inputs, *more])
+
+
+def _targets(claimed: str, scope: scopes.Scope | None, *, between: bool) -> list[str]:
+    """Return the claimed target at both ends of each run of its releases."""
+    target = Target.parse(claimed)
+    if target.is_span:
+        versions = target.span
+    elif scope and not target.version:
+        versions = scope.versions
+    else:
+        return [claimed]
+    table = scopes.table_of(target.framework)
+    groups = table.ranges() if between else [list(map(table, table.VERSIONS))]
+    runs = [
+        list(run) for group in groups for held, run in groupby(group, lambda each: each.version in versions) if held
+    ]
+    ends = dict.fromkeys(release.version for run in runs for release in (run[0], run[-1]))
+    return [str(target._replace(version=version)) for version in ends]
+
+
+def _require(verdict: str, arguments: list[str]) -> None:
     with contextlib.redirect_stdout(io.StringIO()) as output, contextlib.redirect_stderr(io.StringIO()) as errors:
-        console.rl_sampling(["check", "--format", "json", "--target", form["target"], *inputs, *more])
+        console.rl_sampling(["check", "--format", "json", *arguments])
     if errors.getvalue():
         raise Unfounded(errors.getvalue())
     for config in json.loads(output.getvalue())["configs"]:
-        if config["verdict"] != form["verdict"]:
+        if config["verdict"] != verdict:
             reasons = " ".join(finding["message"] for finding in config["findings"])
             raise Unfounded(f"the verdict on {config['target']} is {config['verdict']}. {reasons}")
 

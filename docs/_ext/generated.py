@@ -15,11 +15,13 @@ import figure
 import glossary
 import install
 import pages
+import real_run
+import scopes
 import tables
 
 REGION = re.compile(r"<!-- generated: ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
 PARTS = tables.TABLES | {"evidence": evidence_table.tables, "explorer": explorer.fallback, "install": install.block}
-FILES = {"_static/worked-example.svg": figure.svg}
+FILES = {"_static/worked-example.svg": figure.svg, "_static/real-run.svg": real_run.svg}
 
 
 def fresh(docs: Path) -> Iterator[tuple[Path, str]]:
@@ -32,6 +34,7 @@ def fresh(docs: Path) -> Iterator[tuple[Path, str]]:
 
 def _page(text: str, page: Path) -> str:
     text = REGION.sub(lambda old: _region(old[1], _part(old[1])), text)
+    text = scopes.labelled(text)
     # Last, since the tables cite sources too.
     definitions = filter(None, [glossary.definitions(text, page), citations.definitions(text)])
     return text.replace(_region("sources", ""), _region("sources", "\n\n".join(definitions)))

@@ -30,7 +30,7 @@ SLIPS = {
 }
 _GENERATED = re.compile(r"<!-- generated: [\w-]+ -->(\n(?:(?!<!-- generated).*\n)*?)<!-- end -->$", re.MULTILINE)
 _SOUND = [
-    r"<!-- (check: .+|pitch|end of pitch) -->$",
+    r"<!-- ((check|releases|upgrade|section for|for): .+|end for|pitch|end of pitch) -->$",
     r"</?(a|br|details|summary|div)( [^<>]*)?>|<https?:[^<>\s]+>",
     r"\[[^\[\]]*\]\([^\s()]*(\([^\s()]*\))?[^\s()]*\)",  # a link, whose address may hold one pair of parentheses
 ]

@@ -12,6 +12,7 @@ import pytest
 
 import generated
 import lint
+import scopes
 from rl_sampling import addresses
 
 ROOT = Path(__file__).parents[2]
@@ -72,6 +73,12 @@ def build(site, **variables):
     return run(site, "sphinx", *SPHINX[1:], "docs/_build/html", **variables)
 
 
+def limited(scope, body):
+    return f"# Page\n\n<!-- releases: trl -->\n\n## Section\n\n<!-- section for: {scope} -->\n\n{body}"
+
+
+#: It is right from TRL 1.17.1.
+REPLAYED = "{use_vllm: true, top_p: 0.9, top_k: 512}"
 SHOWN = cell("cat > folder/a.txt <<'EOF'\nshown\nEOF", "sh")
 SOUND = {
     "cell": cell(">>> 0.5\n0.5") + "Text straight after a cell.\n",
@@ -81,6 +88,8 @@ SOUND = {
     "override": claimed(NEMO, f"{RUN} \\\n  ++policy.generation.vllm_cfg.logprobs_mode=processed_logprobs", "sh"),
     "flags": claimed("fails trl/grpo-vllm@1.21.0", "trl grpo --use_vllm --top_p 0.9", "sh"),
     "other-yaml": claimed("syntax", "repos: []"),
+    "span": claimed("ok trl@1.17.1..", REPLAYED),
+    "scoped": limited("replays_in", claimed("ok trl", REPLAYED)),
 }
 WRONG = {
     "wrong": cell(">>> 1 + 1\n3"),
@@ -106,6 +115,11 @@ WRONG = {
     "broken-other-yaml": claimed("syntax", "repos: ["),
     "unearned-syntax": claimed("syntax", "policy: {generation: {top_k: 0}}"),
     "plus": claimed(NEMO, f"{RUN} +policy.generation.vllm_cfg.logprobs_mode=processed_logprobs", "sh"),
+    "older-end": claimed("ok trl@1.16.0..", REPLAYED),
+    "newer-end": claimed("mismatch trl@1.0.0..1.17.1", REPLAYED),
+    "wider-section": limited("corrects", claimed("ok trl", REPLAYED)),
+    "past-its-section": limited("replays_in", "## Next\n\n" + claimed("ok trl", REPLAYED)),
+    "past-its-block": limited("corrects", "<!-- for: replays_in -->\n<!-- end for -->\n" + claimed("ok trl", REPLAYED)),
     "wrong-flags": claimed("ok trl/grpo-vllm@1.21.0", "trl grpo --use_vllm --top_p 0.9", "sh"),
 }
 UNCHECKED = {
@@ -123,6 +137,7 @@ UNCHECKED = {
     "override": cell(f"{RUN} policy.generation.top_k=0", "sh"),
     "flag": cell("trl grpo --top_p 0.9", "bash"),
     "bare-override": claimed(NEMO, f"{RUN}\npolicy.generation.top_p=1.0", "sh"),
+    "narrower-claim": limited("corrects", claimed("ok trl@1.17.1..", REPLAYED)),
     "no-block": f"<!-- check: {NEMO} -->\nText.\n",
 }
 
@@ -209,8 +224,38 @@ def test_each_fault_in_a_page_fails_the_build_twice(site):
 
 
 @pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (limited("no_such_feature", ""), "neither a feature nor a span"),
+        (limited("0.23.9..", ""), "neither a feature nor a span"),
+        (limited("replays_in=elsewhere", ""), "no release meets"),
+        (limited("corrects", "<!-- for: ..0.22.2 -->\n<!-- end for -->"), "no release of its section"),
+        (limited("corrects", "<!-- for: replays_in -->\n## Next\n<!-- end for -->"), "before the next heading"),
+        (limited("corrects", "<!-- end for -->"), "ends nothing"),
+        (limited("corrects", "Text.\n<!-- section for: replays_in -->"), "right under a heading"),
+        ("# Page\n<!-- section for: corrects -->", "needs <!-- releases"),
+        ("<!-- releases: vllm -->", "no framework"),
+    ],
+)
+def test_a_scope_that_makes_no_sense_is_refused(text, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        scopes.labelled(text)
+
+
+def test_a_scopes_label_comes_from_the_table():
+    right = scopes.labelled(limited("corrects and not processed_in=server", "Text.\n"))
+    assert right.endswith(" -->\n*For TRL 0.23.0 to 0.27.0.*\n\nText.\n")
+    assert scopes.labelled(right.replace("0.27.0", "0.29.0")) == right
+
+
+@pytest.mark.parametrize(
     "text",
-    ['<a href="gone.html">a</a>', "<!-- generated: sentinels -->\n<!-- end -->", "<!-- generated: x -->\n<!-- end -->"],
+    [
+        "<!-- releases: trl -->\n\n| Releases |\n| --- |\n| 0.23.9 |",
+        '<a href="gone.html">a</a>',
+        "<!-- generated: sentinels -->\n<!-- end -->",
+        "<!-- generated: x -->\n<!-- end -->",
+    ],
 )
 def test_a_fault_that_only_an_extension_sees_is_enough(site, text):
     (site / "docs/design-docs/page.md").write_text(f"# Page\n\n{text}\n")

@@ -8,6 +8,7 @@ from rl_sampling.model.values import Config
 
 #: The commit of NeMo-RL that the site calls main.
 MAIN = SYSTEMS["nemo-rl"].versions[0]
+MAIN_NAME = "main (August 2026)"
 RECIPE = {"temperature": 0.8, "top_p": 0.9, "top_k": 50}
 PROCESSED = {"vllm_cfg.logprobs_mode": "processed_logprobs"}
 TABLES: dict[str, Callable[[], str]] = {}
@@ -28,7 +29,7 @@ def marked(system: str) -> str:
 
 
 def with_main(releases: str) -> str:
-    return releases.replace(MAIN, f"main ({MAIN})")
+    return releases.replace(MAIN, MAIN_NAME)
 
 
 def effect(distribution: Distribution) -> str:
