@@ -13,7 +13,11 @@ _OF_INPUT = (
     PAGE.section("unknown-layout", "The layout is not known"),
     PAGE.section("unknown-value", "A value is known only by running"),
     PAGE.section("unknown-checkpoint", "The checkpoint is not at hand"),
-    PAGE.section("changed-code", "The sampling code was changed"),
+    PAGE.section(
+        "changed-code",
+        "The sampling code was changed",
+        keeping("read those lines; if they leave this launch's sampling alone, pass --ignore changed-code"),
+    ),
     PAGE.section("other-framework", "The launch is for another framework"),
     PAGE.section("stray-key", "A key is misspelt or in the wrong section"),
     Page("guides/check-a-script").section(

@@ -67,3 +67,14 @@ def test_github_annotations(capsys, write):
     assert unchecked.startswith("::warning file=a_unknown.sh,line=1,")
     assert error.startswith("::error::broken.yaml:")
     assert count == "3 configs: 1 unchecked, 1 mismatch, 1 unreadable"
+
+
+def test_a_copys_own_tests_are_counted_and_not_listed_unless_named(check, write):
+    write("vendor/verl/version/version", "0.9.1")
+    write("vendor/tests/e2e.sh", LAUNCH.format(0.9))
+    assert check(".", *ON_VERL).verdict == "mismatch"  # there is nothing else to check
+    write("fine.sh", LAUNCH.format(1.0))
+    result = check(".", *ON_VERL)
+    assert [each["file"] for each in result.configs] == ["fine.sh"]
+    assert "came with a framework's copy: 1." in result.text
+    assert check("vendor/tests", *ON_VERL).verdict == "mismatch"

@@ -63,7 +63,12 @@ def main(arguments: Sequence[str]) -> int:
         sources = list(select(paths, options.exclude))
     else:
         sources = [Selected(configs.hydra_config(options.config_name, options.config_path), named=True)]
-    checked, errors = _checked(checker, sources, given)
+    shipped = [source for source in sources if source.shipped]
+    checked, errors = _checked(checker, [source for source in sources if not source.shipped], given)
+    if shipped and not any(result.target for launch in checked for result in launch.results):
+        # The folder has no launch of its own, as in upstream's checkout, so the examples are what was meant.
+        more, more_errors = _checked(checker, shipped, given)
+        checked, errors, shipped = checked + more, errors + more_errors, []
     results = [result for launch in checked for result in launch.results]
 
     has_folder = any(map(os.path.isdir, paths))
@@ -73,12 +78,13 @@ def main(arguments: Sequence[str]) -> int:
         errors.append(f"{', '.join(map(str, paths))}: nothing to check; no config or launch has sampling settings")
         complain(errors[-1])
     if options.format == "json":
-        emit(as_json({"configs": [result.as_json() for result in results], "errors": errors}))
+        emit(as_json({"configs": [result.as_json() for result in results], "errors": errors, "shipped": len(shipped)}))
     else:
         if options.format == "github":
             lines = [*github.annotations(results, errors)]
         else:
             lines = [*_lines(checked, always_compare=checker.all_releases)]
+        lines += overview.left_out(len(shipped))
         if has_summary:
             lines.append(overview.count(Report(takes_colour()), results, unreadable))
         if lines:
@@ -97,7 +103,7 @@ class _Checked(NamedTuple):
 def _checked(checker: Checker, sources: Iterable[Selected], given: Given) -> tuple[list[_Checked], list[str]]:
     """Each launch, and the error of each file that cannot be read."""
     files, checked, errors = Files(), [], []
-    for path, named in sources:
+    for path, named, _ in sources:
         try:
             launches = inputs.launches(files, path, given, named=named)
             for launch in launches if named else map(unjudged.in_folder, launches):

@@ -8,13 +8,24 @@ from typing import Any
 
 from rl_sampling.check.judgement import Judgement
 from rl_sampling.engines import ENGINES, vllm
+from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.frameworks.target import Target
 from rl_sampling.model.constraints import Constraint
 from rl_sampling.model.distribution import Distribution
 from rl_sampling.read.secrets import HIDDEN, is_public
 
 #: The values of switches that no key's choices list, since each is judged as another is.
-_WORDS = (*ENGINES, *vllm.LOGPROBS_MODES, "raw_logits", "processed_logits", "auto", "hf", "sequence", "unknown")
+_WORDS = (
+    *FRAMEWORKS,
+    *ENGINES,
+    *vllm.LOGPROBS_MODES,
+    "raw_logits",
+    "processed_logits",
+    "auto",
+    "hf",
+    "sequence",
+    "unknown",
+)
 #: Shorter text tells nothing, and would be found inside our own words.
 _SHORTEST = 4
 

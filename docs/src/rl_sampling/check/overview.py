@@ -57,6 +57,11 @@ def remarks(results: Sequence[Result]) -> Iterator[str]:
     )
 
 
+def left_out(shipped: int) -> Iterator[str]:
+    if shipped:
+        yield from notes([f"Examples and tests that came with a framework's copy: {shipped}. Name any to check it."])
+
+
 def count(report: Report, results: Iterable[Result], unreadable: int) -> str:
     counts = Counter(result.verdict for result in results)
     order = sorted(VERDICTS, key=lambda verdict: (verdict != "ok", verdict == "skipped"))

@@ -150,13 +150,14 @@ def _described(judgement: Judgement, finding: Finding, mask: Mask) -> Described:
     offered, origin = fixes(judgement, finding), _origin(judgement, finding)
     edit = next((fix for fix in offered if not fix.version and not fix.advice), None)
     overrides = as_overrides(edit.edit, judgement.settings) if edit else []
+    message = wording.message(judgement, finding)
     return Described(
         id=finding.id,
         verdict=finding.verdict,
         file=origin.file or judgement.case.launch.file,
         line=origin.line if origin.file else judgement.case.launch.line,
         key=judgement.settings.name(finding.key),
-        message=mask.text(wording.message(judgement, finding)),
+        message=message if finding.id == "changed-code" else mask.text(message),  # that one has only places
         fix=mask.text(wording.fix(judgement, finding, offered)),
         overrides=[mask.text(str(override)) for override in overrides],
         drop=[mask.text(str(override)) for override in edit.dropped] if edit else [],

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rl_sampling.launches import folders
+from rl_sampling.launches.shipped import is_shipped
 from rl_sampling.terminal import complain
 
 
@@ -16,6 +17,8 @@ class Selected(NamedTuple):
     path: Path | None
     #: Whether it was named itself, and not found in a folder.
     named: bool
+    #: Whether it came with a copy of a framework that the folder holds, as one of its examples or tests.
+    shipped: bool = False
 
 
 def select(paths: Sequence[Path], excluded: Sequence[str]) -> Iterator[Selected]:
@@ -27,7 +30,7 @@ def select(paths: Sequence[Path], excluded: Sequence[str]) -> Iterator[Selected]
         if links:
             more = f" and {len(links) - 1} more" if links[1:] else ""
             complain(f"left out the linked folder {links[0]}{more}; name it to check it")
-        yield from (Selected(file, named=False) for file in files)
+        yield from (Selected(file, named=False, shipped=is_shipped(file, path)) for file in files)
 
 
 def _matches(patterns: Sequence[str], folder: Path, path: Path) -> bool:
