@@ -39,18 +39,22 @@ def place(checkout: Checkout, root: Path, number: str = "") -> Placed:
     number = (number or checkout.number(root) or "unknown").split()[0][:40]
     sources = files.sources(checkout, root)
     statements = {source.name: _statements(checkout, source) for source in sources}
-    own = {statement.digest for each in statements.values() for statement in each}
-    distances = {version: len(own ^ theirs) for version, theirs in digests.by_release.items()}
+    # An installed package comes without the files beside it, so those place no tree.
+    inside = f"{checkout.package}/"
+    own = {each.digest for name, found in statements.items() if name.startswith(inside) for each in found}
+    packaged = {each.digest for each in digests.statements if each.file.startswith(inside)}
+    releases = {version: theirs & packaged for version, theirs in digests.by_release.items()}
+    distances = {version: len(own ^ theirs) for version, theirs in releases.items()}
     least = min(distances.values(), default=0)
     by_number = tuple(numbers.releases_numbered(table, number))
-    if own.isdisjoint(digests.of_any_release) or (least and numbers.is_older(table, number)):
+    if own.isdisjoint(packaged) or (least and numbers.is_older(table, number)):
         return Placed(SourceTree(root, by_number), number)
 
     tied = [version for version in table.VERSIONS if distances[version] == least]
     nearest = [version for version in tied if version in by_number] or tied
     if numbers.is_newer(table, number):
         nearest = nearest[-1:]
-    held = {*nearest, *_neighbours(own, nearest[-1], digests.by_release)}
+    held = {*nearest, *_neighbours(own, nearest[-1], releases)}
     versions = tuple(version for version in table.VERSIONS if version in held)
     is_release = not least and all(source.digest in digests.files for source in sources)
     borrowed = () if is_release and len(versions) == 1 else tuple(_borrowed(checkout, root, versions))
