@@ -89,9 +89,11 @@ class _Relevance:
         if _LOGPROBS.search(subject):
             return self._logprobs_matter and (action != "passes" or change.is_missing)
         if subject not in NAMES:
-            return action == "adds"
+            return action == "adds" and not change.is_missing
         if action == "passes" and not change.is_missing:
             return subject in self.at_fault  # the value is the launch's own, so at most it now gets further
+        if action == "drops":
+            return subject in (*self._in_effect(for_validation=True), *self._in_effect(for_validation=False))
         return action == "sets" or subject in self._in_effect(for_validation=VALIDATION in parts)
 
     def _in_effect(self, *, for_validation: bool) -> Collection[str]:

@@ -11,9 +11,9 @@ from rl_sampling.frameworks.trees.known import ANY, NAMES
 from rl_sampling.frameworks.trees.syntax import one_line
 from rl_sampling.model.parameters import PARAMETERS
 
-#: `passes` hands a value on under its own name, and `reads` is any other use that gives it no new value. `adds` gives a
-#: request a key that is no sampling value and is not known to be harmless.
-Action = Literal["sets", "reads", "passes", "adds"]
+#: `passes` hands a value on under its own name, and `reads` is any other use that gives it no new value. `drops` turns
+#: one off. `adds` gives a request a key that is no sampling value and is not known to be harmless.
+Action = Literal["sets", "drops", "reads", "passes", "adds"]
 #: A name of the user's own for a sampling value, such as `val_temperature`.
 _OWN_NAME = re.compile(r"(^|_)(temperature|top_[pk]|min_p)(_|$)")
 _REQUEST = re.compile(r"(?i)sampling_?params|generation_?config|generation_kwargs")
@@ -27,6 +27,7 @@ _HOLDER = re.compile(
     r"self|cfg|(rollout_|generation_|gen_)?(config|cfg|args)|rollout|generation|kwargs|request|"
     r"meta_info|extra_info|(micro_)?batch|data|(training_)?sampling_params"
 )
+_CONVERSIONS = ("to", "float", "item", "squeeze", "unsqueeze")
 _SCORES = ("logprobs_from_logits", "selective_log_softmax", "log_softmax")
 _MESSAGE = re.compile(r"(p?print|logger\.\w+|logging\.\w+|warnings\.warn)\(|raise |(from|import) ")
 #: Only a line with one of these can have an effect. It is quicker to search for than to parse.
@@ -111,8 +112,7 @@ class _Search:
         if is_key and name not in NAMES and not self.context.is_listed(name) and name != "logprobs":
             yield Effect("adds", name, line, (holder, name, value))
         elif is_key or self._is_subject(name):
-            action: Action = "passes" if self._passes(name, value) else "sets"
-            yield Effect(action, name, line, (holder, name, value))
+            yield Effect(self._action(name, value), name, line, (holder, name, value))
         else:
             yield from self._used(value, (name, value), holder=name)
 
@@ -141,9 +141,8 @@ class _Search:
             case "setdefault", [key, value]:
                 yield from self._bound(_text(key), value, _name(owner), call.lineno)
                 return
-        holder = {"dict": holder, "update": _name(owner)}.get(called, called)
-        if called[:1].isupper() and called not in self.context.request_classes:
-            holder = ""
+        takes_keys = called in self.context.request_classes or called.startswith("update_")
+        holder = {"dict": holder, "update": _name(owner)}.get(called, called if takes_keys else "")
         for keyword in call.keywords:
             yield from self._bound(keyword.arg or "", keyword.value, holder, keyword.lineno)
         for argument in call.args:
@@ -173,6 +172,20 @@ class _Search:
             return True
         return bool(name) and not _REQUEST.search(name) and self.context.is_listed(name)
 
+    def _action(self, name: str, value: ast.expr) -> Action:
+        """Say what `name = value` does."""
+        match value:
+            case _ if self._passes(name, value):
+                return "passes"
+            case ast.IfExp(body=body, orelse=orelse) if "sets" not in (self._action(name, body), self._action(name, orelse)):
+                return "drops"
+            case ast.Call(func=ast.Name(id="float" | "int"), args=[inner]):
+                return self._action(name, inner)
+            case ast.Call(func=ast.Attribute(value=inner, attr=method)) if method in _CONVERSIONS:
+                return self._action(name, inner)
+        # A temperature of 1 is not off where validation is greedy.
+        return "drops" if _is_off(name, value) and name not in ("temperature", "do_sample") else "sets"
+
     def _passes(self, name: str, value: ast.expr) -> bool:
         """Whether a value is the launch's own value of that name, taken as it is."""
         if _name(value) != name:
@@ -191,7 +204,7 @@ def _scaled(value: ast.expr, by: ast.expr) -> Iterator[Effect]:
     """Find logits that are scaled by something other than the temperature."""
     while not _name(value) and isinstance(value, ast.Subscript):
         value = value.value
-    if _is_logits(_name(value)) and not any(_name(node) == "temperature" for node in ast.walk(by)):
+    if _is_logits(_name(value)) and not any(_name(node).startswith("temperature") for node in ast.walk(by)):
         yield Effect("sets", "temperature", value.lineno, (value, by))
 
 

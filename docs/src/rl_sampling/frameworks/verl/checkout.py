@@ -18,9 +18,12 @@ def _unused(use: Use) -> set[str]:
         "async": is_async,
         "sync": config.get("mode") != "async",
         "generation": use.facts.only_generates,
+        "training": not use.facts.only_generates,
         "fire": config.get("use_fire_sampling"),
         "remax": config.get("algorithm.adv_estimator") == "remax",
         "teachers": config.get("distillation.enabled"),
+        "engines": not use.release.has_old_actors or config.get("trainer.use_legacy_worker_impl") == "disable",
+        "v1": use.release.has_queue_trainer and config.get("trainer.use_v1", True),
         "fused": config.get("model.use_fused_kernels"),
     }
     return {part for part in CHECKOUT.parts if not runs.get(part)}
