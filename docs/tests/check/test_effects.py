@@ -61,3 +61,19 @@ def test_effects(code, effects):
 )
 def test_what_makes_two_statements_the_same(one, other, is_same):
     assert ({each.digest for each in statements(one)} == {each.digest for each in statements(other)}) == is_same
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "def other(\n    a,\n):\n    return 1\n\n# A comment\n    pass\n",
+        'def other():\n    return """\ndef inner():\n    pass\n"""\n',
+        "def other():\n    return [\n1,\n]\n",
+        "class A:\r\n    @property\r\n    def other(self):\r\n\r\n        return 1\r\n",
+    ],
+)
+def test_a_function_that_is_not_parsed_moves_no_line(other):
+    code = f"import os\n{other}def step():\n    top_p = 0.9\n"
+    assert [(each.scope, each.line) for each in reduce(TreeFile("own.py", code.encode()), {})] == [
+        ("step", code.count("\n"))
+    ]

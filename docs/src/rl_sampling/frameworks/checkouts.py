@@ -64,6 +64,11 @@ class Checkout:
         return list(self.tables.get("beside", []))
 
     @property
+    def idle(self) -> list[str]:
+        """Shell patterns of files that the rules name and that no launch runs, so that a tree's are not read."""
+        return list(self.tables.get("idle", []))
+
+    @property
     def marks(self) -> dict[str, Mark]:
         """By the features' names. A feature that has none stays open where a tree lies between two releases."""
         marks = self.tables.get("marks", {})

@@ -29,9 +29,12 @@ _HOLDER = re.compile(
 )
 _CONVERSIONS = ("to", "float", "item", "squeeze", "unsqueeze")
 _SCORES = ("logprobs_from_logits", "selective_log_softmax", "log_softmax")
-_MESSAGE = re.compile(r"(p?print|logger\.\w+|logging\.\w+|warnings\.warn)\(|raise |(from|import) ")
-#: Only a line with one of these can have an effect. It is quicker to search for than to parse.
-WORDS = "|".join([*sorted(NAMES), "ampling_?[pP]arams", "eneration_?[cC]onfig", "generation_kwargs", "logits"])
+#: Only a line with one of these patterns can have an effect. They are quicker to search for than a file is to parse.
+WORDS = (
+    *sorted(NAMES),
+    *("sampling_params", "SamplingParams", "generation_config", "GenerationConfig", "generation_kwargs"),
+    *("log_softmax", "from_logits", r"logits\w*(\[| ?[/*]|\.(div|mul|masked_fill|index_fill|scatter))"),
+)
 
 
 class Effect(NamedTuple):
@@ -56,10 +59,8 @@ class Context(NamedTuple):
     request_classes: Collection[str]
 
 
-def effects(statement: Any, code: str, context: Context) -> list[Effect]:
-    """List the effects of a statement that is without its blocks. `code` is its text."""
-    if _MESSAGE.match(code):
-        return []
+def effects(statement: Any, context: Context) -> list[Effect]:
+    """List the effects of a statement that is without its blocks."""
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
         return list(_of_defaults(statement.args))
     return list(_Search(context).statement(statement))
@@ -177,7 +178,10 @@ class _Search:
         match value:
             case _ if self._passes(name, value):
                 return "passes"
-            case ast.IfExp(body=body, orelse=orelse) if "sets" not in (self._action(name, body), self._action(name, orelse)):
+            case ast.IfExp(body=body, orelse=orelse) if "sets" not in (
+                self._action(name, body),
+                self._action(name, orelse),
+            ):
                 return "drops"
             case ast.Call(func=ast.Name(id="float" | "int"), args=[inner]):
                 return self._action(name, inner)
@@ -234,7 +238,12 @@ def _is_logits(name: str) -> bool:
 
 def _is_off(name: str, value: ast.expr) -> bool:
     neutral = PARAMETERS[name].neutral if name in PARAMETERS else None
-    return one_line(value) in ("None", "-1", repr(neutral), repr(neutral).removesuffix(".0"))
+    return isinstance(value, ast.Constant | ast.UnaryOp) and one_line(value) in (
+        "None",
+        "-1",
+        repr(neutral),
+        repr(neutral).removesuffix(".0"),
+    )
 
 
 def _is_request(value: ast.expr) -> bool:

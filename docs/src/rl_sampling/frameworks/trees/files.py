@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from glob import glob
 from pathlib import Path
 from typing import NamedTuple
@@ -31,7 +32,8 @@ def sources(checkout: Checkout, root: Path) -> list[TreeFile]:
     for pattern, rule in checkout.rules.items():
         for name in matching(root, pattern):
             rules.setdefault(name, []).append(rule)
-    return [TreeFile(name, start_of(root / name), tuple(own)) for name, own in sorted(rules.items())]
+    wanted = (name for name in sorted(rules) if not any(fnmatchcase(name, each) for each in checkout.idle))
+    return [TreeFile(name, start_of(root / name), tuple(rules[name])) for name in wanted]
 
 
 def matching(root: Path, pattern: str) -> list[str]:

@@ -12,7 +12,7 @@ from rl_sampling.read.kinds import start_of
 MAX_MODULES = 500
 _IMPORT = re.compile(r"\n[ \t]*(?:from +(\.*)([\w.]*) +import +(\([^)]*|.*)|import +([\w.]+))")
 #: A class that a registry names, as in "pkg.module.Class".
-_NAMED = re.compile(r"""["'](\w+(?:\.\w+)+)\.[A-Z]\w*["']""")
+_NAMED = re.compile(r"""["'](\w++(?:\.[a-z_]\w*+)++)\.[A-Z]\w*["']""")
 
 
 def reached(starts: Iterable[Path], roots: Sequence[Path], is_own: Callable[[Path], bool]) -> list[Path]:
@@ -32,7 +32,8 @@ def reached(starts: Iterable[Path], roots: Sequence[Path], is_own: Callable[[Pat
 @remembered
 def _imported(file: Path, roots: tuple[Path, ...]) -> list[Path]:
     text = "\n" + start_of(file).decode(errors="replace")
-    names: list[tuple[Sequence[Path], str]] = [(roots, name) for name in _NAMED.findall(text)]
+    named = _NAMED.findall(text) if "import_module" in text or "REGISTRY" in text else []
+    names: list[tuple[Sequence[Path], str]] = [(roots, name) for name in named]
     for dots, package, members, module in _IMPORT.findall(text):
         bases = file.parents[len(dots) - 1 : len(dots)] if dots else roots
         names.append((bases, package or module))

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from rl_sampling.frameworks.trees.known import ANY, NAMES, UNREAD, VALIDATION, S
 from rl_sampling.frameworks.trees.rules import Rule
 from rl_sampling.read.python.source import parse
 
+_MESSAGE = re.compile(r"(p?print|logger\.\w+|logging\.\w+|warnings\.warn)\(|(raise|from|import) ")
 _VALIDATION_FUNCTION = re.compile(r"(^|\.)_?(validate|validation|evaluate)$")
 _VALIDATION_BRANCH = re.compile(r"; if (\w*validate|\S*\(\Wvalidate\W, False\))(;|$)")
 
@@ -56,27 +58,40 @@ def _numbered(statements: Iterable[Statement]) -> Iterator[Statement]:
 class _Python:
     def __init__(self, source: TreeFile, parts: Mapping[str, str]) -> None:
         self.source, self.parts = source, parts
-        self.text = source.data.decode(errors="replace")
+        self.text = b"\n".join(source.data.splitlines()).decode("utf-8-sig", errors="replace")
         self.patterns = [re.compile(rule.match) for rule in source.rules if rule.match]
         self.is_listed = cache(lambda name: any(pattern.search(name) for pattern in self.patterns))
 
     def statements(self) -> Iterator[Statement]:
         """Look only at the statements that have a line with some word of sampling."""
-        patterns = (effects.WORDS, *(pattern.pattern for pattern in self.patterns))
+        # One search for each word is several times as quick as one for any of them.
+        patterns = [
+            *(word for word in effects.WORDS if word.partition("\\")[0] in self.text),
+            *(each.pattern for each in self.patterns),
+        ]
         hits = sorted({line for pattern in patterns for line in _lines_with(pattern, self.text)})
         has_symbols = any(rule.symbols for rule in self.source.rules)
 
         def enters(node: Any) -> bool:
-            return has_symbols or not hasattr(node, "lineno") or _has_one_of(hits, node)
+            return has_symbols or _has_one_of(hits, node)
 
         if hits or has_symbols:
-            for located in syntax.walk(parse(self.source.data, Path(self.source.name)).body, enters):
-                yield from self._of_statement(located)
+            for located in syntax.walk(self._parsed(None if has_symbols else hits).body, enters):
+                if has_symbols or _has_one_of(hits, located.node, end=_end_of_header(located.node)):
+                    yield from self._of_statement(located)
+
+    def _parsed(self, hits: Sequence[int] | None) -> ast.Module:
+        """Parse the file, if it can be done without the functions that have none of these lines."""
+        path = Path(self.source.name)
+        if hits:
+            with suppress(Unreadable):  # a line that continues further left than its `def` cuts a function in two
+                return parse(syntax.hollowed(self.text, hits), path)
+        return parse(self.source.data, path)
 
     def _of_statement(self, located: syntax.Located) -> Iterator[Statement]:
         node, scope, rules = syntax.bare(located.node), located.scope, self.source.rules
-        code = syntax.one_line(node)
-        if any(rule.ignores(code) for rule in rules):
+        start = self._lines[node.lineno - 1][node.col_offset :] if hasattr(node, "lineno") else ""
+        if _MESSAGE.match(start) or any(rule.ignores(start) for rule in rules):
             return
         conditions = [(each.block, each.node.test) for each in located.around if isinstance(each.node, ast.If)]
         functions = [each.node for each in located.around if isinstance(each.node, syntax.DEFINITIONS)]
@@ -89,7 +104,7 @@ class _Python:
             has_temperature=lambda: bool(functions) and _has_one_of(self._with_temperature, functions[-1]),
             request_classes=self._request_classes,
         )
-        found = effects.effects(node, code, context) or _as_listed(node, code, scope, rules)
+        found = effects.effects(node, context) or _as_listed(node, scope, rules)
         if not found:
             return
         parts = _parts_at(place, self.parts) + ((VALIDATION,) if context.validates else ())
@@ -98,6 +113,10 @@ class _Python:
         where = syntax.digest(scope.rpartition(".")[2], [] if only_validates else conditions)
         for action, subject, line, shape in found:
             yield Statement(syntax.digest(where, subject, shape), self.source.name, scope, action, subject, parts, line)
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self.text.split("\n")
 
     @cached_property
     def _with_temperature(self) -> list[int]:
@@ -110,10 +129,12 @@ class _Python:
         return ["SamplingParams", "GenerationConfig"] if is_transformers else ["SamplingParams"]
 
 
-def _as_listed(node: Any, code: str, scope: str, rules: Sequence[Rule]) -> list[Effect]:
+def _as_listed(node: Any, scope: str, rules: Sequence[Rule]) -> list[Effect]:
     """Take a statement whole, if a rule asks for it by more than one name."""
-    is_named_only = isinstance(node, (*syntax.DEFINITIONS, ast.Import, ast.ImportFrom, ast.Raise))
-    for rule in () if is_named_only else rules:
+    if not rules or isinstance(node, syntax.DEFINITIONS):
+        return []
+    code = syntax.one_line(node)
+    for rule in rules:
         if rule.counts(code, scope):
             match = rule.match and re.search(rule.match, code)
             words = re.findall(r"\w+", match[0]) if match else []
@@ -126,16 +147,25 @@ def _as_listed(node: Any, code: str, scope: str, rules: Sequence[Rule]) -> list[
 def _lines_with(pattern: str, text: str) -> list[int]:
     """List the numbers of the lines in which a pattern starts."""
     lines, line, at = [], 1, 0
-    for match in re.finditer(f"(?:{pattern}).*", text):
+    for match in re.finditer(pattern, text):
         line += text.count("\n", at, match.start())
         at = match.start()
         lines.append(line)
     return lines
 
 
-def _has_one_of(lines: Sequence[int], node: Any) -> bool:
+def _has_one_of(lines: Sequence[int], node: Any, end: int = 0) -> bool:
+    """Whether one of the lines lies in a node, or in its part up to `end`. A `case` has no lines, so it may."""
+    if not hasattr(node, "lineno"):
+        return True
     index = bisect_left(lines, node.lineno)
-    return index < len(lines) and lines[index] <= node.end_lineno
+    return index < len(lines) and lines[index] <= (end or node.end_lineno)
+
+
+def _end_of_header(node: Any) -> int:
+    """Give the last line before a statement's block. One with no block has none."""
+    body = getattr(node, "body", None)
+    return max(body[0].lineno - 1, getattr(node, "lineno", 0)) if body else 0
 
 
 _spelt = lru_cache(syntax.one_line)

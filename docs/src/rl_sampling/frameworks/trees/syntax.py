@@ -2,6 +2,8 @@
 
 import ast
 import copy
+import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +13,7 @@ DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 #: Fields that say nothing of what code does.
 _IDLE = {"ctx", "kind", "type_comment", "annotation", "returns"}
+_FUNCTION = re.compile(r"\n( *)(?:async )?def .*+(?:\n(?:\1[ \t)].*+|[ \t]*+(?:#.*+)?$))*+", re.MULTILINE)
 
 
 class Enclosing(NamedTuple):
@@ -43,6 +46,20 @@ def walk(block: Sequence[Any], enters: Callable[[Any], bool], around: tuple[Encl
         for name in BLOCKS:
             if inner := getattr(node, name, None):
                 yield from walk(inner, enters, (*around, Enclosing(node, name)))
+
+
+def hollowed(text: str, lines: Sequence[int]) -> str:
+    """Empty each function that has none of these lines, since parsing is slow. Every other line keeps its number."""
+    pieces, at, before = [], 0, 1
+    for function in _FUNCTION.finditer(text):
+        before += text.count("\n", at, function.start())
+        code, length = function[0], function[0].count("\n")
+        is_wanted = bisect_right(lines, before) < bisect_right(lines, before + length)
+        if not is_wanted and code.count('"""') % 2 == code.count("'''") % 2 == 0:
+            code = f"\n{function[1]}def _(): pass" + "\n" * (length - 1)
+        pieces += [text[at : function.start()], code]
+        at, before = function.end(), before + length
+    return "".join([*pieces, text[at:]])
 
 
 def bare(statement: Any) -> Any:
