@@ -160,7 +160,7 @@ def test_a_module_counts_only_if_the_fork_imports_it(check, tmp_path):
 
 
 def test_a_file_that_cannot_be_parsed_is_no_all_clear(check, tmp_path):
-    tree(tmp_path, "1.0", loss=f"{LOSS}def broken(:\n")
+    tree(tmp_path, "1.0", loss=f"{LOSS}def broken(top_p:\n")
     assert "toy/loss.py:1 (cannot be parsed" in check("toy train").said
 
 
