@@ -82,3 +82,13 @@ def test_a_file_above_the_repository_is_another_projects(check, write):
     write("requirements.txt", "trl==0.22.2")
     write("clone/.git/HEAD", "")
     assert check(write("clone/grpo.yaml", RECIPE)).release_from == "the newest that the config fits"
+
+
+def test_a_recipe_may_be_for_a_trainer_of_its_projects_own(check, write, recipe):
+    write("requirements.txt", "trl==0.22.2")
+    sample = "self.llm.generate(SamplingParams(n=self.num_generations, top_p=0.9))"
+    write("src/mine.py", f"\nclass Mine(Trainer):\n    def sample(self):\n        {sample}\n")
+    (finding,) = check(recipe).findings
+    assert (finding["id"], finding["file"], finding["line"]) == ("changed-code", "src/mine.py", 4)
+    write("src/mine.py", "\nclass Mine(Trainer):\n    def log(self):\n        print(self.num_generations)\n")
+    assert check(recipe).verdict == "ok"

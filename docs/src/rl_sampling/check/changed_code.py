@@ -13,7 +13,7 @@ from rl_sampling.frameworks.checkouts import Use
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.frameworks.settings import Refusal
 from rl_sampling.frameworks.trees import copies
-from rl_sampling.frameworks.trees.changes import Change, changes, code_of
+from rl_sampling.frameworks.trees.changes import Change, changes
 from rl_sampling.frameworks.trees.known import ANY, NAMES, UNREAD, VALIDATION
 from rl_sampling.frameworks.trees.placement import Placed
 from rl_sampling.model.distribution import RAW
@@ -61,13 +61,9 @@ def weighed(judgement: Judgement, placed: Placed | None, ignore: Collection[str]
 
 def _changes(judgement: Judgement, placed: Placed | None) -> list[Change]:
     target, settings = judgement.target, judgement.settings
-    checkout = FRAMEWORKS[target.framework].checkout
-    code = code_of(checkout, placed, judgement.case.launch)
-    if code is None:
-        return []
     config = {key: value for key, value in settings.values.items() if key not in settings.unknown}
-    unused = checkout.unused(Use(target.release, target.path, config, settings.facts))
-    return changes(code, frozenset(unused))
+    use = Use(target.release, target.path, config, settings.facts)
+    return changes(FRAMEWORKS[target.framework].checkout, placed, judgement.case.launch, use)
 
 
 class _Relevance:
@@ -171,7 +167,9 @@ def _finding(judgement: Judgement, places: Sequence[_Place]) -> Finding:
     message = f"This launch runs sampling code that is not {name}'s own: {_listed(places)}."
     if otherwise != "unchecked":
         ids = ", ".join(dict.fromkeys(finding.id for finding in judgement.findings))
-        message += f" Without that code, the verdict would be {otherwise}{ids and f' ({ids})'}."
+        message += (
+            f" On {name} {judgement.target.version} as it is, the verdict would be {otherwise}{ids and f' ({ids})'}."
+        )
     return Finding("unchecked", ID, "", message, "", Leaf(None, places[0].file, places[0].line))
 
 

@@ -47,8 +47,10 @@ class Checkout:
     number: Callable[[Path], str]
     #: Names those of `parts` that a launch does not run.
     unused: Callable[[Use], Collection[str]] = lambda use: ()
-    #: Whether a launch's own program is searched for sampling code. Not where that program is how values are written.
-    reads_program: bool = True
+    #: For a framework whose programs are read for their values: patterns that each file of a user's trainer has.
+    own_trainer: Sequence[str] = ()
+    #: Lists the user's modules that a launch's config names.
+    plugins: Callable[[Use], Sequence[Path]] = lambda use: ()
 
     @cached_property
     def rules(self) -> dict[str, Rule]:

@@ -1,14 +1,13 @@
 """Find the sampling code that a launch runs and its release lacks, and what its release has and the tree lacks."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from rl_sampling.frameworks.checkouts import Checkout
-from rl_sampling.frameworks.trees import copies, imports
-from rl_sampling.frameworks.trees.files import TreeFile, digest_of_name
+from rl_sampling.frameworks.checkouts import Checkout, Use
+from rl_sampling.frameworks.trees import imports, programs
+from rl_sampling.frameworks.trees.files import TreeFile
 from rl_sampling.frameworks.trees.known import Statement
 from rl_sampling.frameworks.trees.memory import remembered
 from rl_sampling.frameworks.trees.placement import Placed, parsed
@@ -24,100 +23,82 @@ class Change(NamedTuple):
     is_missing: bool = False
 
 
-class Code(NamedTuple):
+def changes(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use) -> list[Change]:
+    """List the changes in the parts that a launch runs. Whether one matters is for the launch's values to say.
+
+    `placed` is the framework's tree, where it is that tree's code that is judged.
+    """
+    root = use.release.tree.root if use.release.tree else None
+    started = (*programs.started_by(checkout, launch, root), *checkout.plugins(use))
+    if not started and (not placed or placed.is_release):
+        return []
+    code = _Code(
+        checkout=checkout,
+        placed=placed,
+        versions=placed.tree.versions if placed else (use.release.like,),
+        started=started,
+        roots=tuple(dict.fromkeys([*(file.parent for file in started[:1]), *programs.import_roots(launch, root)])),
+        unused=frozenset(checkout.unused(use)),
+    )
+    return _changes(code)
+
+
+class _Code(NamedTuple):
     """The code that a launch runs."""
 
     checkout: Checkout
-    #: The framework's tree, where that is judged.
     placed: Placed | None
-    program: Path | None
-    #: Where its imports are looked for.
+    #: The releases that it is compared with.
+    versions: tuple[str, ...]
+    #: The repository's own files that it starts in.
+    started: tuple[Path, ...]
+    #: Where imports are looked for.
     roots: tuple[Path, ...]
+    unused: frozenset[str]
 
+    def name_of(self, file: Path) -> str:
+        """Name a file as it is imported, so that the folders above it put it in no part."""
+        if self.placed and file.is_relative_to(self.placed.tree.root):
+            return file.relative_to(self.placed.tree.root).as_posix()
+        names = (file.relative_to(root).as_posix() for root in self.roots if file.is_relative_to(root))
+        return min(names, key=len, default=file.name)
 
-def code_of(checkout: Checkout, placed: Placed | None, launch: Launch) -> Code | None:
-    """Give the code to compare, unless the launch runs nothing but a release as it is."""
-    program = launch.program.resolve() if launch.program and checkout.reads_program else None
-    if placed and not program and checkout.reads_program:  # a fork's own module, started from outside the fork
-        inside = placed.tree.root / f"{launch.entry.replace('.', '/')}.py"
-        program = inside if os.path.isfile(inside) else None
-    if program and _is_upstreams(checkout, _in_package(checkout, program)):
-        program = None
-    if not program and (not placed or placed.is_release):
-        return None
-    first = copies.starting_points(launch)[0]
-    roots = [
-        *([program.parent] if program else []),
-        *([placed.tree.root] if placed else []),
-        *copies.python_path(launch),
-        launch.folder.resolve(),
-        copies.project_folders(first)[-1],
-    ]
-    return Code(checkout, placed, program, tuple(dict.fromkeys(roots)))
+    def runs(self, file: Path) -> bool:
+        """Whether a file as a whole lies outside the unused parts."""
+        patterns = (pattern for part, pattern in self.checkout.parts.items() if part in self.unused)
+        return not any(re.search(pattern, f"{self.name_of(file)} . ") for pattern in patterns)
 
 
 @remembered
-def changes(code: Code, unused: frozenset[str]) -> list[Change]:
-    """List the changes outside the `unused` parts. Whether one matters is for the launch's values to say."""
+def _changes(code: _Code) -> list[Change]:
     checkout, placed = code.checkout, code.placed
-    digests = checkout.digests
-    known = digests.of_any_release
-    starts, in_tree = [code.program] if code.program else [], []
-    if placed:
-        known = frozenset().union(*(digests.by_release[version] for version in placed.tree.versions))
-        in_tree = [source for source in placed.sources if _is_upstreams(checkout, source.name)]
-        # Only a file that no release has as it is can import a fork's new modules.
-        edited = (source.name for source in in_tree if source.digest not in digests.files)
-        starts += [placed.tree.root / name for name in edited if _is_run(checkout, name, unused)]
+    known = frozenset().union(*(checkout.digests.by_release.get(version, ()) for version in code.versions))
+    in_tree = {placed.tree.root / source.name: source for source in placed.sources} if placed else {}
+    upstreams = {file: source for file, source in in_tree.items() if not programs.is_own(checkout, file)}
+    statements = placed.statements if placed else {}
+
+    # Only a file that no release has as it is can import a fork's new modules.
+    edited = [file for file, source in upstreams.items() if source.digest not in checkout.digests.files]
+    starts = [*code.started, *filter(code.runs, edited)]
+    reached = imports.reached(starts, code.roots, lambda file: programs.is_own(checkout, file) and code.runs(file))
+    own = {
+        file: in_tree.get(file) or TreeFile(code.name_of(file), start_of(file)) for file in (*code.started, *reached)
+    }
+    differing = {
+        file: source
+        for file, source in upstreams.items()
+        if any(each.subject and each.digest not in known for each in statements[source.name])
+    }
     found = [
         Change(file, statement.line, statement)
-        for file, source in (*_in_tree(placed, in_tree, known), *_own(code, starts, unused))
+        for file, source in (differing | own).items()
         for statement in parsed(checkout, source)
     ]
     added = [change for change in found if change.statement.digest not in known]
     missing = _missing(checkout, placed, [change.statement for change in found]) if placed else []
-    return [each for each in (*added, *missing) if each.statement.subject and unused.isdisjoint(each.statement.parts)]
-
-
-def _is_upstreams(checkout: Checkout, name: str) -> bool:
-    return digest_of_name(name) in checkout.digests.modules
-
-
-def _in_package(checkout: Checkout, file: Path) -> str:
-    """Name a file from the last folder on that has the package's name."""
-    return checkout.package + "/" + file.as_posix().rpartition(f"/{checkout.package}/")[2]
-
-
-def _is_run(checkout: Checkout, name: str, unused: frozenset[str]) -> bool:
-    """Whether a file as a whole lies outside the unused parts."""
-    return not any(re.search(pattern, f"{name} . ") for part, pattern in checkout.parts.items() if part in unused)
-
-
-def _in_tree(
-    placed: Placed | None, sources: Sequence[TreeFile], known: frozenset[str]
-) -> Iterator[tuple[Path, TreeFile]]:
-    for source in sources:
-        assert placed is not None
-        if any(statement.digest not in known for statement in placed.statements[source.name]):
-            yield placed.tree.root / source.name, source
-
-
-def _own(code: Code, starts: Sequence[Path], unused: frozenset[str]) -> Iterator[tuple[Path, TreeFile]]:
-    """Give the program and the repository's modules that the launch reaches."""
-    checkout = code.checkout
-    ruled = {source.name: source for source in code.placed.sources} if code.placed else {}
-
-    def name_of(file: Path) -> str:
-        """Name a file as it is imported, so that the names of the folders above it put it in no part."""
-        relative = (file.relative_to(root).as_posix() for root in code.roots if file.is_relative_to(root))
-        return max(relative, key=lambda name: (name in ruled, -len(name)), default=file.name)
-
-    def is_own(file: Path) -> bool:
-        return not _is_upstreams(checkout, _in_package(checkout, file)) and _is_run(checkout, name_of(file), unused)
-
-    program = [code.program] if code.program else []
-    for file in (*program, *imports.reached(starts, code.roots, is_own)):
-        yield file, ruled.get(name_of(file)) or TreeFile(name_of(file), start_of(file))
+    return [
+        each for each in (*added, *missing) if each.statement.subject and code.unused.isdisjoint(each.statement.parts)
+    ]
 
 
 def _missing(checkout: Checkout, placed: Placed, parsed_now: Sequence[Statement]) -> Iterator[Change]:
@@ -132,7 +113,7 @@ def _missing(checkout: Checkout, placed: Placed, parsed_now: Sequence[Statement]
     for statement in digests.of_release(placed.nearest):
         if statement.digest not in shared or (statement.file, statement.digest) in present:
             continue
-        if not _is_upstreams(checkout, statement.file):  # an example counts only for the launch that runs it
+        if programs.is_own(checkout, root / statement.file):  # an example counts only for the launch that runs it
             continue
         if source := sources.get(statement.file):
             yield Change(root / statement.file, _line_of(statement.scope, source), statement, is_missing=True)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from rl_sampling.frameworks.checkouts import Checkout
@@ -13,15 +13,15 @@ from rl_sampling.read.launch import Launch
 DEPTH = 3
 #: A folder with more entries than this holds data, and no copy.
 MAX_ENTRIES = 300
-#: Without `.git`, one of these shows the top of a project.
-_PROJECT_FILES = (".gitignore", "LICENSE", "pyproject.toml", "setup.py", "requirements.txt")
+#: One of these shows the top of a project.
+_PROJECT_FILES = (".git", ".gitignore", "LICENSE", "pyproject.toml", "setup.py", "requirements.txt")
 _NOT_ENTERED = re.compile(r"\.|site-packages$|node_modules$|__pycache__$|wandb$|build$")
 
 
 def trees_of(checkout: Checkout, launch: Launch) -> Sequence[Path]:
     """Give the root of the tree that a launch would import. There are several only if nothing chooses among them."""
     places = starting_points(launch)
-    for folder in (*python_path(launch), *places):
+    for folder in dict.fromkeys([*python_path(launch), *places]):
         if root := tree_around(checkout, folder):
             return [root]
     copies = next(filter(None, (_copies_in(checkout, folder) for folder in project_folders(places[0]))), [])
@@ -33,14 +33,18 @@ def starting_points(launch: Launch) -> list[Path]:
     """List the folders that say where a launch is: its file's, those of its config, and where it is started."""
     files = (launch.file or "", *map(str, launch.lineage))
     folders = (*map(os.path.dirname, files), str(launch.folder), "")
-    return [_real(os.getcwd(), folder) for folder in dict.fromkeys(folders)]
+    return [real(folder) for folder in folders]
 
 
 def python_path(launch: Launch) -> list[Path]:
     """List the folders that the launch's own script puts on `PYTHONPATH`."""
     value = launch.environment.exported.get("PYTHONPATH")
     entries = value.split(":") if isinstance(value, str) else []
-    return [_real(os.getcwd(), os.path.join(launch.folder, entry)) for entry in entries if entry and "\0" not in entry]
+    return [real(launch.folder / entry) for entry in entries if entry and "\0" not in entry]
+
+
+def real(path: Path | str) -> Path:
+    return _real(os.getcwd(), str(path))
 
 
 @remembered
@@ -57,7 +61,7 @@ def tree_around(checkout: Checkout, folder: Path) -> Path | None:
 
 def project_folders(folder: Path) -> list[Path]:
     """List an absolute folder and those above it, up to the top of its repository."""
-    return _project_folders(folder, _real(os.getcwd(), ""))
+    return _project_folders(folder, real(""))
 
 
 @remembered
@@ -65,10 +69,23 @@ def _project_folders(folder: Path, here: Path) -> list[Path]:
     # A home directory may be a repository of dot-files, and holds other projects.
     above = [each for each in (folder, *folder.parents[:-1]) if not Path.home().is_relative_to(each)]
     clones = [each for each in above if os.path.exists(each / ".git")]
-    projects = [each for each in above if any(os.path.exists(each / name) for name in _PROJECT_FILES)]
+    projects = list(filter(is_project, above))
     within = [each for each in projects if each.is_relative_to(here)]
     tops = [*clones, *within[-1:], *projects, here if here in above else folder]
     return [each for each in (folder, *folder.parents) if each.is_relative_to(tops[0])]
+
+
+def is_project(folder: Path) -> bool:
+    return any(os.path.exists(folder / name) for name in _PROJECT_FILES)
+
+
+def python_files(top: Path, skip: Callable[[str], bool]) -> Iterator[Path]:
+    """Go through a project's Python files, the least deep first, without the folders that `skip` picks."""
+    level = [str(top)]
+    for _ in range(DEPTH + 2):
+        level = [folder for folder in level if not skip(folder)]
+        yield from (file for folder in level for file in sorted(Path(folder).glob("*.py")))
+        level = [inner for outer in level for inner in _folders_in(outer)]
 
 
 @remembered
@@ -92,5 +109,5 @@ def _folders_in(folder: str) -> Iterator[str]:
 
 def shown(path: Path) -> str:
     """Spell an absolute path from the working directory, if it lies there."""
-    here = _real(os.getcwd(), "")
+    here = real("")
     return str(path.relative_to(here) if path.is_relative_to(here) else path)

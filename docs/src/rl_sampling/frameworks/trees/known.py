@@ -65,10 +65,6 @@ class Digests:
         lists = [frozenset(self.statements[index].digest for index in own) for own in self.lists]
         return {version: frozenset().union(*(lists[at] for at in own)) for version, own in self.releases.items()}
 
-    @cached_property
-    def of_any_release(self) -> frozenset[str]:
-        return frozenset(statement.digest for statement in self.statements)
-
 
 @cache
 def digests_in(file: Path) -> Digests:

@@ -34,5 +34,5 @@ CHECKOUT = Checkout(
     markers=["trl/trainer/__init__.py"],
     number=_number,
     unused=_unused,
-    reads_program=False,
+    own_trainer=["num_generations", r"\nclass \w+\(.*Trainer\)", r"\.generate\(|softmax\("],
 )
