@@ -123,8 +123,9 @@ def answer(target: Target, config: dict[str, Any]) -> Answer:
     for key, value in config.items():
         tree = put(tree, MENUS[target.framework].prefix + key, Leaf(value, "explorer"))
     judgement = judge(Case(Launch(target.framework, base=tree), target, Checkpoint("", {})))
-    verdict = VERDICTS[verdict_of(judgement.findings)]
-    findings = [_finding(judgement, finding) for finding in judgement.findings]
+    certain = [finding for finding in judgement.findings if not finding.is_doubt]  # no menu shows a server's flags
+    verdict = VERDICTS[verdict_of(certain)]
+    findings = [_finding(judgement, finding) for finding in certain]
     if (t := judgement.training) is None:
         return Answer(verdict, findings, [])
     if not findings and only_read(t.engine):

@@ -131,14 +131,14 @@ def test_sglang_takes_one_grammar():
         ("0.11.1rc2.dev5+g1234", "0.11.0"),
         ("0.28.0rc1", "0.26.0"),
         ("0.28.0+cu129", "0.28.0"),
-        ("1.2.3", "0.35.0"),
+        ("0.41.3", "0.35.0"),
     ],
 )
 def test_any_version_is_placed_in_the_table(version, like):
     assert engines.vllm.Release.at(version).like == like
 
 
-@pytest.mark.parametrize("engine", ["vllm@0.5.4", "vllm@main", "megatron@0.20.1", "trtllm@1.3.0rc24"])
+@pytest.mark.parametrize("engine", ["vllm@0.2.7", "vllm@main", "megatron@0.20.1", "trtllm@1.3.0rc24"])
 def test_a_version_outside_the_table_is_declined(engine):
     with pytest.raises(Unsupported, match="no adapter for"):
         engines.applied(engine, {})

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from rl_sampling import Rejected, Unsupported, probabilities
+from conformance import recording
+from rl_sampling import Rejected, Unsupported, engines, probabilities, trace
 from rl_sampling.engines import ENGINES
 from rl_sampling.model.filters import softmax
 
@@ -108,3 +109,24 @@ def test_top_p_on_a_large_vocabulary_keeps_what_a_full_sort_keeps(top_p, digits)
             kept.add(token)
             mass += full[token]
     assert {token for token, p in enumerate(probabilities("vllm", logits, top_p=top_p)) if p} == kept
+
+
+@pytest.mark.parametrize("engine", ["vllm", "sglang", "transformers"])
+def test_a_version_that_was_not_examined_is_not_answered_silently(engine):
+    (newest,) = recording.read(recording.RECORDINGS / "latest" / f"{engine}.jsonl")[0]["versions"]
+    major, minor, _ = newest.split(".")
+    assert engines.caveat(f"{engine}@{newest}") == ""
+    with pytest.warns(UserWarning, match=f"The answer is for {newest}"):
+        probabilities(f"{engine}@{major}.{int(minor) + 1}.0", [0.0, 0.0])
+    with pytest.raises(Unsupported, match="no adapter"):
+        probabilities(f"{engine}@9.0.0", [0.0, 0.0])
+
+
+def test_a_trace_notes_an_engine_that_was_not_examined():
+    assert "was not examined" in trace("trl/grpo-vllm", {}, engine_versions={"vllm": "0.99.0"}).notes[0]
+
+
+def test_the_oldest_vllm_has_no_floor():
+    assert str(engines.applied("vllm@0.5.4", {"temperature": 0.001})) == "temperature 0.001"
+    assert engines.applied("vllm@0.5.4", {"temperature": 1e-6}).greedy
+    assert str(engines.applied("vllm@0.5.5", {"temperature": 0.001})) == "temperature 0.01"

@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-#: `reward` is a KL term inside the reward, and `teacher` what a distillation teacher scores. The last two are for
-#: hazards: one that spoils the `rollout`, and one that drops a `correction`.
-Stage = Literal["sent", "applied", "reported", "scored", "reward", "teacher", "rollout", "correction"]
+#: `reward` is a KL term inside the reward, and `teacher` what a distillation teacher scores. A hazard spoils the
+#: `rollout` or drops a `correction`, and what is `assumed` is a fact that the launch does not show.
+Stage = Literal["sent", "applied", "reported", "scored", "reward", "teacher", "rollout", "correction", "assumed"]
 
 
 class Cause(NamedTuple):

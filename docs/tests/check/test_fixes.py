@@ -46,7 +46,8 @@ def random_launch(seed):
 
 
 def names(overrides):
-    return {text.lstrip("+~").partition("=")[0] for text in overrides}
+    """The keys that these overrides set."""
+    return {text.lstrip("+").partition("=")[0] for text in overrides if not text.startswith("~")}
 
 
 @pytest.mark.parametrize("seed", range(150))

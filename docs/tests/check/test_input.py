@@ -82,7 +82,7 @@ def test_a_missing_value_can_be_given_on_the_command_line(check, write):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (child("top_k: None"), "c.yaml:4: policy.generation.top_k is 'None', which is text; "),
+        (child("top_k: None"), "c.yaml:4: policy.generation.top_k is 'None', which is text; write null"),
         (child("top_p: 0,9"), "c.yaml:4: policy.generation.top_p is '0,9', which has a decimal comma; write 0.9"),
         (child("top_p: .nan"), "not a finite number"),
         (child("top_p: [0.9]"), "not a finite number"),
@@ -128,7 +128,7 @@ def test_unreadable_input_names_the_cause(check, write, base, text, cause):
         (["base.yaml", "--generation-config", "."], "generation_config.json: No such file"),
         (["base.yaml", "--generation-config", "base.yaml"], "base.yaml:1: not JSON"),
         ([f"{R}top_p="], "shell variable"),
-        ([f"{R}top_k=None"], "to turn it off"),
+        ([f"{R}top_k=None"], "write -1 to turn it off"),
         (["--target", "trl", "top_k=2.5"], "invalid int value: '2.5'"),
         (["--target", "trl", "generation_kwargs=top_k"], "must be a mapping, or JSON"),
         (["--target", "verl", "--config-name", "mine"], "--config-name names no file"),
@@ -183,7 +183,7 @@ def test_trl_numbers_are_read_as_trl_reads_them(check, write, text, verdict, min
 
 def test_a_trl_mapping_on_the_command_line_replaces_the_files(check, write):
     file = write("c.yaml", "use_vllm: true\ngeneration_kwargs: {temperature: 0.5}")
-    assert check(file, 'generation_kwargs={"seed": 1}', "--target", "trl@1.21.0").verdict == "ok"
+    assert check(file, 'generation_kwargs={"max_tokens": 9}', "--target", "trl@1.21.0").verdict == "ok"
 
 
 def test_an_async_key_selects_the_async_trainer(check, write):

@@ -138,11 +138,6 @@ def test_the_launch_names_the_trainer(check, write, script, target):
     assert check(write("run.sh", script), "--target", "trl@1.21.0").target == f"trl/{target}@1.21.0"
 
 
-def test_a_seed_for_every_request_is_noted(run):
-    assert "with this seed" in run("@1.21.0", VLLM | inside(seed=7)).text
-    assert "with this seed" not in run("@1.21.0", VLLM | inside(seed=7) | {"vllm_mode": "server"}).text
-
-
 def test_it_says_where_it_assumes_grpo(run):
     assert "read as GRPO" in run("@1.21.0", VLLM | FILTERS).text
     assert "read as GRPO" not in run("@1.21.0", VLLM | FILTERS | {"loss_type": "dapo"}).text

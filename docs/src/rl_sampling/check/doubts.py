@@ -87,7 +87,7 @@ def _kinds(findings: list[Finding]) -> set[tuple[str, str]]:
 
 def of_value(key: str, settings: Settings[Any]) -> Finding:
     message = f"The verdict depends on this value, which is {settings.unknown[key].reason}."
-    return Finding("unchecked", "unknown-value", key, message)
+    return Finding("unchecked", "unknown-value", key, message, is_doubt=True)
 
 
 def of_checkpoint(inherited: Collection[str], *, is_named: bool) -> Finding:
@@ -97,4 +97,4 @@ def of_checkpoint(inherited: Collection[str], *, is_named: bool) -> Finding:
         f"This run takes {names} from the checkpoint's generation_config.json, and the checkpoint {lack}. "
         "Values such as Qwen's and Llama's would change the answer."
     )
-    return Finding("unchecked", "unknown-checkpoint", "--generation-config", message)
+    return Finding("unchecked", "unknown-checkpoint", "--generation-config", message, is_doubt=True)

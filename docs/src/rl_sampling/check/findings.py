@@ -1,7 +1,7 @@
 """Read findings off a trace's causes, and off what the launcher would refuse."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from rl_sampling.errors import Rejected, Unsupported
@@ -43,6 +43,8 @@ class Finding:
     system: str = ""
     #: What it was read from, where a fix or a location needs that.
     subject: Cause | Refusal | Stray | Leaf | None = None
+    #: Whether it is about something unknown, and gives way to the findings that hold whatever that is.
+    is_doubt: bool = False
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
@@ -99,11 +101,14 @@ def of_traces(settings: Settings[Any], training: Trace, validation: Trace) -> li
     return [*mismatches, *(finding for finding in ignored if finding.id not in explained), *unread]
 
 
+def of_assumptions(t: Trace) -> list[Finding]:
+    return [replace(_finding("unchecked", cause, cause.what), is_doubt=True) for cause in t.causes_at("assumed")]
+
+
 def _mismatches(t: Trace) -> Iterator[Finding]:
     sampling = f"The engine samples from [{t.applied}], but"
     for cause in t.causes_at("scored"):
-        order = " The filters run in another order." if cause.behaviour == "filter-order" else ""
-        yield _finding("mismatch", cause, f"{sampling} the trainer scores [{t.scored}].{order}")
+        yield _finding("mismatch", cause, f"{sampling} the trainer scores [{t.scored}]. {cause.what}".rstrip())
     if t.reported != t.scored:  # otherwise the findings above say it all
         for cause in t.causes_at("reported"):
             yield _finding("mismatch", cause, f"{sampling} reports logprobs of [{t.reported}].")

@@ -24,8 +24,6 @@ from rl_sampling.read.strays import Stray
 MAX_TRIALS = 200
 #: With more findings than this, no fix is searched for.
 MAX_FINDINGS = 50
-#: The findings that any other hides, so that a fix may well reveal them.
-DOUBTS = ("unknown-checkpoint", "unknown-value")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,10 +49,10 @@ class Fix:
 
 def fixes(judgement: Judgement, finding: Finding) -> list[Fix]:
     """The fixes to offer. Those that keep the sampling that was asked for come first."""
-    parameter = parameter_of(finding.key)
+    parameter, known = parameter_of(finding.key), remedies(finding.id, judgement.target.framework)
     advice = [
         Fix(keeps=keeps, advice=_filled(change, finding.key, parameter))
-        for change, keeps in remedies(finding.id, judgement.target.framework)
+        for change, keeps in known
         if isinstance(change, str)
     ]
     is_searched = finding.verdict != "unchecked" or finding.id == "unknown-checkpoint"
@@ -65,7 +63,11 @@ def fixes(judgement: Judgement, finding: Finding) -> list[Fix]:
     if edit and edit.keeps and finding.verdict == "fails":  # a value that is only spelt wrongly is no reason to upgrade
         return [edit]
     release = search.first_release(may_change=False)
-    offered = [edit, release] if edit and edit.keeps else [release, search.of_checkpoint(), *advice, edit]
+    offered: list[Fix | None]
+    if edit and edit.keeps:  # advice is untried, so then it is given only where it is the best remedy
+        offered = [*advice[:1], edit, release] if known and isinstance(known[0].change, str) else [edit, release]
+    else:
+        offered = [release, search.of_checkpoint(), *advice, edit]
     found = sorted(filter(None, offered), key=lambda fix: not fix.keeps)
     if partial:
         found.append(partial)
@@ -91,7 +93,7 @@ class _Search:
         general = next(filter(self._works_everywhere, self._edits()), None)
         if general and (general.keeps or not best.keeps):
             return general, None
-        working = (versions for versions in self._ranges() if self._works_on(versions[-1], best))
+        working = (versions for versions in self.start.ranges() if self._works_on(versions[-1], best))
         return general, replace(best, only_on=tuple(version for versions in working for version in versions))
 
     def _edits(self) -> Iterator[Fix]:
@@ -104,14 +106,8 @@ class _Search:
         changing = filter(None, (self._settled(candidate, cleared, may_change=True) for candidate in candidates))
         yield from sorted(changing, key=lambda fix: (verdict_of(fix.reveals) == "unchecked", len(fix.edit)))
 
-    def _ranges(self) -> list[list[str]]:
-        """Group the releases that the fix is printed for by their features."""
-        wanted = set(self.start.stands_for)
-        ranges = type(self.start.target.release).ranges() if wanted else []
-        return list(filter(None, ([each.version for each in own if each.version in wanted] for own in ranges)))
-
     def _works_everywhere(self, fix: Fix) -> bool:
-        return all(self._works_on(versions[-1], fix) for versions in self._ranges())
+        return all(self._works_on(versions[-1], fix) for versions in self.start.ranges())
 
     def _works_on(self, version: str, fix: Fix) -> bool:
         """Whether an edit that was settled on one release clears the finding on another, and brings none there."""
@@ -119,9 +115,10 @@ class _Search:
             before, after = judge(self.start.case.on(version)), judge(self._edited(fix).on(version))
         except Unreadable:
             return False
-        others = (each for each in before.findings if (each.id, each.key) != (self.finding.id, self.finding.key))
-        allowed = {(each.id, each.key) for each in (*others, *fix.reveals)}
-        return all((each.id, each.key) in allowed or each.id in DOUBTS for each in after.findings)
+        printed = (each for each in self.start.findings if each is not self.finding)
+        unrelated = (each for each in before.findings if each.id != self.finding.id)
+        allowed = {(each.id, each.key) for each in (*printed, *unrelated, *fix.reveals)}
+        return all((each.id, each.key) in allowed or each.is_doubt for each in after.findings)
 
     def of_checkpoint(self) -> Fix | None:
         """Take out of the checkpoint every value that it puts into the run, if that clears the finding."""
@@ -173,7 +170,7 @@ class _Search:
 
     def _is_brought(self, new: Finding, fix: Fix, settings: Settings[Any]) -> bool:
         """Whether the fix has to clear a new finding. One about another key, which a failure hid, can wait."""
-        if new.id in DOUBTS or new.id == GREEDY_TRAINING.id:
+        if new.is_doubt or new.id == GREEDY_TRAINING.id:
             return new.id == GREEDY_TRAINING.id
         was_hidden = self.finding.verdict == "fails" and new.verdict != "fails" and not fix.version
         is_set = fix.edit.get(settings.name(new.key), REMOVE) is not REMOVE

@@ -23,7 +23,7 @@ ANYTHING = "One part of the launch could set any sampling value."
 #: New values by their full names. `REMOVE` takes a key out.
 Edit = Mapping[str, Any]
 #: The most traces that are kept for other configs.
-MAX_KEPT = 256
+MAX_KEPT = 4096
 _traces: dict[str, Trace] = {}
 
 
@@ -63,6 +63,12 @@ class Judgement:
     doubts: Sequence[Finding] = ()
     #: The releases that it is reported for, if they are more than its own. A fix has to hold on each of them.
     stands_for: Sequence[str] = ()
+
+    def ranges(self) -> list[list[str]]:
+        """Group the releases that it stands for by their features."""
+        wanted = set(self.stands_for)
+        ranges = FRAMEWORKS[self.target.framework].releases.ranges() if len(wanted) > 1 else []
+        return list(filter(None, ([each.version for each in own if each.version in wanted] for own in ranges)))
 
     def findings_without(self, ignore: Collection[str]) -> list[Finding]:
         """Leave out the findings with these ids. A doubt is a finding once no other is left."""
@@ -134,7 +140,8 @@ def _judge_known(case: Case, settings: Settings[Any]) -> Judgement:
             found += findings.of_traces(settings, training, validation)
     except (Rejected, Unsupported) as error:
         found.append(findings.of_error(error))
-    return Judgement(case, settings, target, found, training, validation, model)
+    judgement = Judgement(case, settings, target, found, training, validation, model)
+    return _in_doubt(judgement, found, findings.of_assumptions(training)) if training else judgement
 
 
 def _trace_training(case: Case, target: Target, settings: Settings[Any]) -> tuple[Trace, Checkpoint | None]:
@@ -192,4 +199,7 @@ def _try_values(case: Case, settings: Settings[Any]) -> Judgement:
 
 
 def _in_doubt(judgement: Judgement, held: list[Finding], unknown: list[Finding]) -> Judgement:
-    return replace(judgement, findings=held, doubts=unknown) if held else replace(judgement, findings=unknown)
+    """Give a judgement the findings that hold whatever is unknown or, if there are none, its doubts as findings."""
+    certain = [finding for finding in held if not finding.is_doubt]
+    uncertain = [*(finding for finding in held if finding.is_doubt), *judgement.doubts, *unknown]
+    return replace(judgement, findings=certain or uncertain, doubts=uncertain if certain else ())

@@ -32,26 +32,44 @@ def message(judgement: Judgement, finding: Finding) -> str:
     """What is wrong, how far it reaches, and whether that was run."""
     parts, t = [finding.message], judgement.training
     if t and isinstance(finding.subject, Cause) and finding.subject.stage in ("reported", "scored"):
-        parts += _gap(judgement.target.framework, t, of_reported=finding.subject.stage == "reported")
+        traces = [t, *_other_traces(judgement, finding)]
+        parts += _reach(traces, of_reported=finding.subject.stage == "reported")
+        parts += _illustration(judgement.target.framework, traces)
     if finding.system and only_read(finding.system, finding.id):
         parts.append(f"(This rests on {SYSTEMS[finding.system].name} code that was only read, not run.)")
     return " ".join(parts)
 
 
-def _gap(framework: str, t: Trace, of_reported: bool) -> Iterator[str]:
+def _other_traces(judgement: Judgement, finding: Finding) -> Iterator[Trace]:
+    """Give the traces of the other releases that a finding is reported for."""
+    for versions in judgement.ranges():
+        other = judge(judgement.case.on(versions[-1]))
+        if other.training and any(each.id == finding.id for each in other.findings):
+            yield other.training
+
+
+def _reach(traces: Sequence[Trace], *, of_reported: bool) -> Iterator[str]:
     if not of_reported:
         yield "It reaches the loss, which is computed on these samples."
-    elif t.weighted:
+    elif all(t.weighted for t in traces):
         yield "It reaches the loss, which uses these logprobs."
+    elif any(t.weighted for t in traces):
+        yield "On some of these releases it reaches the loss, which uses these logprobs."
     else:
         yield "It reaches only the metrics, not the loss."
+
+
+def _illustration(framework: str, traces: Sequence[Trace]) -> Iterator[str]:
+    """Quote the effects that all of these traces have."""
+    by_sequence = all(t.by_sequence for t in traces)
     with suppress(Unsupported):  # a grammar, say, cannot be evaluated on logits
-        if sizes := list(_sizes(framework, t)):
-            yield f"As an illustration, on the site's recorded logits {', and '.join(sizes)}."
+        first, *others = (list(_sizes(framework, t, by_sequence=by_sequence)) for t in traces)
+        if shared := [size for size in first if all(size in own for own in others)]:
+            yield f"As an illustration, on the site's recorded logits {', and '.join(shared)}."
 
 
-def _sizes(framework: str, t: Trace) -> Iterator[str]:
-    """Give the effects that this release has. One that the recorded logits are too few to show is left out."""
+def _sizes(framework: str, t: Trace, *, by_sequence: bool) -> Iterator[str]:
+    """Give a trace's effects. One that is too small for the recorded logits to show is left out."""
     assert t.scored is not None
     if t.reported is None or t.reported == t.scored:
         token = f"{typical_ratio(t.applied, t.applied, t.scored, t.outside):.3g}"
@@ -60,9 +78,10 @@ def _sizes(framework: str, t: Trace) -> Iterator[str]:
         return
     if f"{t.typical_weight():.3g}" == "1":
         return
-    metric = FRAMEWORKS[framework].logs.metrics[0]
-    yield f"{metric.name} would be {t.expected(metric):.3g} before rounding"
-    if t.by_sequence:
+    if t.metered:
+        metric = FRAMEWORKS[framework].logs.metrics[0]
+        yield f"{metric.name} would be {t.expected(metric):.3g} before rounding"
+    if by_sequence:
         yield f"the weights of {RESPONSE} tokens multiply to {min(t.typical_weight(), 1000) ** RESPONSE:.3g}"
     elif t.weighted:
         yield f"a token's weight is typically {t.typical_weight():.3g}"
@@ -137,7 +156,7 @@ def notes(judgement: Judgement) -> Iterator[str]:
         if not refusal.about_sampling:
             yield f"{refusal.override} is no sampling setting and was not judged, but Hydra says: {refusal.message}"
     for doubt in judgement.doubts:
-        name = judgement.settings.name(doubt.key) if doubt.id == "unknown-value" else "The checkpoint"
+        name = judgement.settings.name(doubt.key) if doubt.id != "unknown-checkpoint" else "The checkpoint"
         yield f"{name} is not known. The findings hold whatever it is, and it could add to them."
     if t := judgement.training:
         yield from t.notes
@@ -173,4 +192,4 @@ def _other_engines(judgement: Judgement, engine: str) -> Iterator[str]:
         for version, verdict in verdicts.items()
         if verdict != verdict_of(judgement.findings)
     ]:
-        yield f"This is for {name} {newest}, the newest that this release allows. The verdict is {', '.join(others)}."
+        yield f"This is for {name} {newest}, the newest of this release's time. The verdict is {', '.join(others)}."

@@ -5,6 +5,7 @@ defaults), `applied` and `reported`. One that fills in a request also has `serve
 can speculate `require_speculation`.
 """
 
+import warnings
 from types import ModuleType
 from typing import Any
 
@@ -25,6 +26,12 @@ def _parsed(engine: str) -> tuple[str, ModuleType, Any]:
     if name not in ENGINES:
         raise Unsupported(f"unknown engine {engine!r}; the engines are {', '.join(ENGINES)}")
     return name, ENGINES[name], ENGINES[name].Release.at(version)
+
+
+def caveat(engine: str) -> str:
+    """Give a sentence if the engine's version is newer than any that was examined."""
+    sentence: str = _parsed(engine)[2].caveat
+    return sentence
 
 
 def applied(engine: str, params: Config, sampler: str | None = None, vocabulary: int = VOCABULARY) -> Distribution:
@@ -84,7 +91,7 @@ def probabilities(
     """The distribution that an engine samples from.
 
     :param engine: `vllm`, `sglang`, `trtllm`, `megatron` or `transformers`, at the version that NeMo-RL pins.
-        Name another as in `vllm@0.8.5`.
+        Name another as in `vllm@0.8.5`. One that is newer than any that was examined gives a warning.
     :param logits: One number for each token, in a list or in an array of NumPy or torch.
     :param prompt: The prompt's token ids, for the penalties.
     :param output: The token ids generated so far.
@@ -94,4 +101,6 @@ def probabilities(
     :raises Unsupported: For a key that is not modelled, or a constraint that needs the tokenizer.
     """
     logits = listed(logits, "logits")
+    if sentence := caveat(engine):
+        warnings.warn(sentence, stacklevel=2)
     return applied(engine, params, sampler, len(logits) or VOCABULARY)(logits, prompt, output)

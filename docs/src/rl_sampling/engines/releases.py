@@ -14,8 +14,10 @@ from rl_sampling.model.releases import Release, has
 class EngineRelease(Release):
     #: The version that NeMo-RL pins, which is meant where none is named.
     PIN: ClassVar[str]
-    #: The first version that is known to differ from the adapter, if there is one.
-    UNTIL: ClassVar[str] = ""
+    #: The first version that is known to differ from the adapter, or else the next major one.
+    UNTIL: ClassVar[str]
+    #: The newest version that was examined, where the adapter also answers for later ones.
+    NEWEST: ClassVar[str] = ""
 
     @classmethod
     @cache
@@ -23,10 +25,17 @@ class EngineRelease(Release):
         """The release of any version, such as `0.11.1rc2.dev5`."""
         version = version or cls.PIN
         earlier = [listed for listed in cls.VERSIONS if not precedes(version, listed)]
-        if not earlier or (cls.UNTIL and not precedes(version, cls.UNTIL)):
-            until = cls.UNTIL and f" and before {cls.UNTIL}"
-            raise Unsupported(f"no adapter for {cls.__name__} {version}, only from {cls.VERSIONS[0]}{until}")
+        if not earlier or not precedes(version, cls.UNTIL):
+            covered = f"only from {cls.VERSIONS[0]} and before {cls.UNTIL}"
+            raise Unsupported(f"no adapter for {cls.__name__} {version}, {covered}")
         return cls(version, like=earlier[-1])
+
+    @property
+    def caveat(self) -> str:
+        """A sentence if this version is newer than any that was examined, and otherwise none."""
+        if not self.NEWEST or not precedes(self.NEWEST, self.version):
+            return ""
+        return f"The engine's version, {self.version}, was not examined. The answer is for {self.NEWEST}."
 
 
 def precedes(version: str, other: str) -> bool:
@@ -42,7 +51,11 @@ def _number(version: str) -> tuple[float, ...]:
 
 class VLLM(EngineRelease):
     VERSIONS = (
+        "0.3.1",
+        "0.4.0",
+        "0.5.5",
         "0.6.3",
+        "0.6.4",
         "0.8.0",
         "0.8.4",
         "0.9.0",
@@ -54,11 +67,22 @@ class VLLM(EngineRelease):
         "0.24.0",
         "0.26.0",
         "0.28.0",
+        "0.30.0",
         "0.31.0",
         "0.35.0",
     )
     PIN = "0.25.1"
+    NEWEST = "0.36.0"
+    UNTIL = "1.0.0"
 
+    has_min_tokens = has("0.4.0..", "vllm.first-min-tokens", "`min_tokens` exists")
+    floors_temperature = has(
+        "0.5.5..", "vllm.first-floor", "A temperature below 0.01 is raised to it, and top-k must be an integer"
+    )
+    has_constraints = has(
+        "0.6.3..", "vllm.first-constraints", "`guided_decoding`, `logit_bias` and `allowed_token_ids` exist"
+    )
+    has_bad_words = has("0.6.4..", "vllm.first-bad-words", "`bad_words` exists")
     v1 = has(
         "0.8.0..",
         "vllm.v0",
@@ -78,6 +102,9 @@ class VLLM(EngineRelease):
     bounds_temperature = has("0.24.0..", "vllm.hot", "A temperature above 2 raises")
     completions_ban_words = has("0.26.0..", "vllm.completions-words", "The completions endpoint takes `bad_words`")
     returns_kept_sets = has("0.28.0..", "vllm.replay", "Each token's kept set can be returned")
+    hides_token_endpoint = has(
+        "0.30.0..", "trl.scale-out", "The server's endpoint that returns kept sets needs `--enable-scale-out`"
+    )
     inherits_all_penalties = has(
         "0.31.0..",
         "vllm.inherits-penalties",
@@ -88,6 +115,8 @@ class VLLM(EngineRelease):
 class SGLang(EngineRelease):
     VERSIONS = ("0.4.4", "0.4.7", "0.4.8", "0.5.2", "0.5.4", "0.5.10", "0.5.11", "0.5.12")
     PIN = "0.5.12.post1"
+    NEWEST = "1.0.1"
+    UNTIL = "2.0.0"
 
     reports_unfiltered = has("0.4.7..", "sglang.top-p-logprobs", "Logprobs leave out top-p; before, they include it")
     has_logit_bias = has("0.4.8..", "sglang.logit-bias", "`logit_bias` exists")
@@ -117,6 +146,8 @@ class Megatron(EngineRelease):
 class Transformers(EngineRelease):
     VERSIONS = ("4.46.0", "4.50.0", "4.54.0", "5.0.0")
     PIN = "5.5.0"
+    NEWEST = "5.27.1"
+    UNTIL = "6.0.0"
 
     replaces_defaults = has(
         "4.50.0..4.54.0",

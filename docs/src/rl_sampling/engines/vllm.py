@@ -16,28 +16,37 @@ PINNED = Release.at()
 SAMPLERS = ("triton", "flashinfer", "torch")
 LOGPROBS_MODES = ("processed_logprobs", "raw_logprobs")
 DEFAULTS = neutral("temperature", "top_p", "top_k", "min_p", "repetition_penalty")
-CONSTRAINTS = ("allowed_token_ids", "bad_words", "min_tokens", "logit_bias")
 ADDITIVE = ("frequency_penalty", "presence_penalty")
 UNEXPECTED = "Unexpected keyword argument '{}'"
 FLOOR = 0.01
+#: A temperature below this is greedy. Only 0 gets there in a release that has the floor.
+GREEDY_BELOW = 1e-5
 
 
 def takes(release: Release) -> dict[str, Any]:
     off = {} if release.takes_top_k_zero else {"top_k": -1}
-    return DEFAULTS | off | neutral(*ADDITIVE, *_grammars(release), *CONSTRAINTS)
+    return DEFAULTS | off | neutral(*ADDITIVE, *_constraints(release))
 
 
-def _grammars(release: Release) -> list[str]:
-    has = {"structured_outputs": release.has_structured_outputs, "guided_decoding": not release.lacks_guided_decoding}
+def _constraints(release: Release) -> list[str]:
+    """List the constraints that a release has, in the order in which they run."""
+    has = {
+        "structured_outputs": release.has_structured_outputs,
+        "guided_decoding": release.has_constraints and not release.lacks_guided_decoding,
+        "allowed_token_ids": release.has_constraints,
+        "bad_words": release.has_bad_words,
+        "min_tokens": release.has_min_tokens,
+        "logit_bias": release.has_constraints,
+    }
     return [name for name in has if has[name]]
 
 
 def applied(p: Params, release: Release, sampler: str, vocabulary: int) -> Distribution:
-    if p.read("temperature", lambda t: 0 < t < FLOOR):
+    if release.floors_temperature and p.read("temperature", lambda t: 0 < t < FLOOR):
         p.change("temperature", FLOOR, "temperature-floor")
     _verify(p, release)
-    first = steps_for(p, *_grammars(release), *CONSTRAINTS, "repetition_penalty", *ADDITIVE)
-    if p["temperature"] == 0:
+    first = steps_for(p, *_constraints(release), "repetition_penalty", *ADDITIVE)
+    if p["temperature"] < GREEDY_BELOW:
         if p.get("n", 1) not in (None, 1):
             p.refuse("temperature", f"n must be 1 when using greedy sampling, got {p['n']}.", "off-and-greedy-values")
         return Distribution(*first, greedy_by("temperature"))
@@ -70,10 +79,12 @@ def _verify(p: Params, release: Release) -> None:
     else:
         message = "top_k must be -1 (disable), or at least 1, got {0}."
         p.require("top_k", lambda k: k != 0 and not k < -1, message, "off-and-greedy-values")
-    p.require("top_k", lambda k: isinstance(k, int), "top_k must be an integer, got {0.__class__.__name__}")
+    if release.floors_temperature:
+        p.require("top_k", lambda k: isinstance(k, int), "top_k must be an integer, got {0.__class__.__name__}")
     p.require("min_p", lambda x: 0.0 <= x <= 1.0, "min_p must be in [0, 1], got {0}.")
     message = "allowed_token_ids is not None and empty!"
-    p.require("allowed_token_ids", lambda ids: ids is None or len(ids), message, "constraints")
+    if release.has_constraints:
+        p.require("allowed_token_ids", lambda ids: ids is None or len(ids), message, "constraints")
     for key in ("temperature", "repetition_penalty"):
         p.require(key, lambda x: not isnan(x), f"{key}={{0}} makes the probabilities NaN")
 

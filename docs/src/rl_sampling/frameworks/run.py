@@ -68,6 +68,10 @@ class Run(Generic[R, F]):
         stage: Stage = "correction" if hazard.harm is Harm.CORRECTION else "rollout"
         self.because(stage, behaviour.id, "", key=key, what=what)
 
+    def assume(self, behaviour: str, key: str, what: str) -> None:
+        """Record that the trace goes on from a fact that is not known, and that could change the verdict."""
+        self.because("assumed", behaviour, "", key=key, what=what)
+
     def inherit(self, behaviour: str, *names: str) -> None:
         """Record that the checkpoint, or else the engine, fills in these parameters."""
         self.inherits += names
@@ -140,16 +144,20 @@ class Run(Generic[R, F]):
         if reported is not None:
             self.because("reported", behaviour, *applied.differences(reported), system=system)
 
-    def compare_scored(self, applied: Distribution, scored: Distribution, behaviour: str) -> None:
-        """Record where the trainer departs from the sampler: by `behaviour`, unless the value was changed before."""
+    def compare_scored(self, applied: Distribution, scored: Distribution, behaviour: str, why: str = "") -> None:
+        """Record where the trainer departs from the sampler: by `behaviour`, unless the value was changed before.
+
+        `why` is a sentence for the finding, where the two distributions alone would leave a reader puzzled.
+        """
         names = applied.differences(scored)
         for name in names:
             key = self.keys.get(name, name)
             earlier = (c for c in self.causes if c.parameter == name and c.key in (key, "") and c.stage != "reported")
-            cause = next(earlier, Cause(name, "scored", behaviour, key, self.framework))
+            cause = next(earlier, Cause(name, "scored", behaviour, key, self.framework, why))
             self.causes.append(cause._replace(stage="scored"))
         if applied != scored and not names:
-            self.because("scored", "filter-order", applied.cuts.effective[0].parameter)
+            first = applied.cuts.effective[0].parameter
+            self.because("scored", "filter-order", first, what="The filters run in another order.")
 
     def trace(
         self,
@@ -162,6 +170,7 @@ class Run(Generic[R, F]):
         *,
         weighted: bool = False,
         by_sequence: bool = False,
+        metered: bool = True,
         outside: float = 0.0,
     ) -> Trace:
         if scored is not None and applied.greedy:
@@ -176,8 +185,9 @@ class Run(Generic[R, F]):
             scored=scored,
             weighted=weighted,
             by_sequence=weighted and by_sequence,
+            metered=metered and reported is not None,
             inherits=self.inherits,
             outside=outside,
             causes=tuple(self.causes),
-            notes=tuple(self.notes),
+            notes=tuple(filter(None, [*self.notes, engines.caveat(self.engine(engine))])),
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from rl_sampling.errors import Unreadable
@@ -117,13 +117,11 @@ def compose(
     """
     refused = []
     for override in overrides:
-        meant = layout.meant(override.name)
-        names_a_key = meant is not None or any(layout.meant(name) is not None for name in override.names)
-        about_sampling = names_a_key or override.name in layout.switches
+        about_sampling = _is_about_sampling(layout, override)
         # Of a partial tree only the sampling keys are known, so the others cannot be held to Hydra's rules.
         if (about_sampling or layout.whole) and (refusal := override.refusal(tree, environment)):
             message, instead = refusal
-            if meant and meant != override.name:
+            if (meant := layout.meant(override.name)) and meant != override.name:
                 instead = override._replace(name=meant)
             refused.append(Refusal(override, message, instead, about_sampling, section(override)))
             if about_sampling:
@@ -132,13 +130,19 @@ def compose(
     return tree, refused
 
 
+@lru_cache(maxsize=4096)  # a launch is read once for each release, and for each fix that is tried
+def _is_about_sampling(layout: Layout, override: Override) -> bool:
+    names = (override.name, *override.names)
+    return override.name in layout.switches or any(layout.meant(name) is not None for name in names)
+
+
 def take(tree: Tree, keys: Mapping[str, Key], environment: Environment) -> dict[str, Leaf]:
     """Resolve the keys that exist. One that has choices may stay unresolved, since it may not matter."""
     leaves = {}
     for key, wanted in keys.items():
         try:
             if leaf := resolve(tree, wanted.name, environment):
-                leaves[key] = checked(wanted.name, leaf)
+                leaves[key] = checked(wanted.name, leaf, wanted.off)
         except Unreadable as error:
             if not wanted.choices:
                 raise

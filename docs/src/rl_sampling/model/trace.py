@@ -35,6 +35,8 @@ class Trace:
     weighted: bool = False
     #: Whether the loss multiplies the weights of a response's tokens, and does not weigh each token alone.
     by_sequence: bool = False
+    #: Whether the framework's metrics compare the reported logprobs with the trainer's.
+    metered: bool = True
     #: The keys that the checkpoint's `generation_config.json` can fill in.
     inherits: tuple[str, ...] = ()
     #: The probability that the trainer uses for a token outside its own kept set.

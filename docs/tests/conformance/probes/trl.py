@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 from transformers import TrainingArguments
 
-from . import observe, rounded, trl_dump, trl_vllm
+from . import observe, rounded, trl_dump, trl_hazards, trl_vllm
 from . import trl_inputs as inputs
 from .placeholders import nested, sent_by
 from .tiny_model import LOGITS, SCRATCH, checkpoint
@@ -31,11 +31,12 @@ def rows(version: str) -> Iterator[dict]:
         target = {"target": f"trl/{path}@{version}"}
         return observe(behaviour, call.__name__, target | given, partial(call, path, **given))
 
-    for call, table in ((request, inputs.REQUESTS), (step, inputs.STEPS)):
-        for path, behaviour, given in table:
-            # A field that the release lacks is refused in one way, which the rows of `fields` and `parse` show.
-            if has_path(path) and set(nested(given["config"])) <= field_names(class_of(path, "Config")):
-                yield row(behaviour, call, path, **given)
+    cases = [(call, *case) for call, table in ((request, inputs.REQUESTS), (step, inputs.STEPS)) for case in table]
+    cases += [(call, path, behaviour, {"config": config}) for call, path, behaviour, config in trl_hazards.cases()]
+    for call, path, behaviour, given in cases:
+        # A field that the release lacks is refused in one way, which the rows of `fields` and `parse` show.
+        if has_path(path) and set(nested(given["config"])) <= field_names(class_of(path, "Config")):
+            yield row(behaviour, call, path, **given)
     for path in filter(has_path, TRAINER_PATHS):
         yield row("trl-fields", fields, path)
         yield row("trl-fields", request, path, config={"topp": 0.9})

@@ -75,7 +75,10 @@ def _vllm_server(url: str, body: dict | None) -> tuple[int, dict]:
     """The status and the answer of a vLLM server that can return kept sets."""
     path = urlparse(url).path
     if body is None:
-        model_config = {"logprobs_mode": _logprobs_mode(), "return_sampling_mask": True}
+        model_config = {
+            "logprobs_mode": _logprobs_mode(),
+            "return_sampling_mask": trl_vllm.current.draws.server_has_mask,
+        }
         about = {
             "version": trl_vllm.version(),
             "vllm_config": {"model_config": model_config},

@@ -52,22 +52,25 @@ def _no_attention(module: Any, query: torch.Tensor, *args: Any, **kwargs: Any) -
 
 PAGED_CACHE = "transformers.generation.continuous_batching.cache"
 ASYNC_WORKER = "trl.experimental.async_grpo.async_rollout_worker"
+# The weight sync. It runs only for a vLLM that sleeps, where the order of the calls matters.
+SYNC = (
+    "trl.trainer.grpo_trainer:GRPOTrainer._move_model_to_vllm",
+    "trl.trainer.rloo_trainer:RLOOTrainer._move_model_to_vllm",
+    "trl.generation.vllm_generation:VLLMGeneration.sync_weights",
+)
 # What needs a GPU, a port or a real chat template, wherever a release has it.
 LEFT_OUT = (
-    "trl.trainer.grpo_trainer:GRPOTrainer._move_model_to_vllm",
     "trl.trainer.grpo_trainer:ensure_master_addr_port",
-    "trl.trainer.rloo_trainer:RLOOTrainer._move_model_to_vllm",
     "trl.trainer.rloo_trainer:ensure_master_addr_port",
     "trl.extras.vllm_client:VLLMClient.init_communicator",
     "trl.generation.vllm_client:VLLMClient.init_communicator",
-    "trl.generation.vllm_generation:VLLMGeneration.sync_weights",
     "trl.generation.vllm_generation:ensure_master_addr_port",
     f"{ASYNC_WORKER}:AsyncRolloutWorker._init_weight_transfer",
     f"{ASYNC_WORKER}:AsyncRolloutWorker._wait_for_server_ready_sync",
     f"{ASYNC_WORKER}:get_training_chat_template",
     "torch.cuda:current_device",
 )
-REPLACED: dict[str, Callable] = dict.fromkeys(LEFT_OUT, lambda *args, **kwargs: None) | {
+REPLACED: dict[str, Callable] = dict.fromkeys(SYNC + LEFT_OUT, lambda *args, **kwargs: None) | {
     "torch.cuda:get_device_name": lambda *args: "",
     # It is for images, and in some releases it fails on a prompt that is plain text.
     "trl.trainer.rloo_trainer:prepare_multimodal_messages_vllm": lambda prompt: prompt,
@@ -123,14 +126,26 @@ def reward(completions: list, **columns: Any) -> list[float]:
 
 
 def first_loss(path: str, config: dict, folder: str, draws: trl_vllm.Draws) -> Loss:
-    """Build the path's trainer on the checkpoint in `folder`, let it sample one group, and compute its loss."""
+    """Let the path's trainer sample one group, and compute its loss."""
+    with built(path, config, folder, draws) as trainer:
+        return _async_loss(trainer) if path == "async-grpo" else _loss(trainer)
+
+
+def sample(trainer: Any) -> dict:
+    return trainer._prepare_inputs([{"prompt": PROMPT} for _ in range(GROUP)])
+
+
+@contextlib.contextmanager
+def built(path: str, config: dict, folder: str, draws: trl_vllm.Draws) -> Iterator[Any]:
+    """Build the path's trainer on the checkpoint in `folder`."""
     trl_vllm.current.draws = draws
     config_class = class_of(path, "Config")
     options = {key: value for key, value in ON_A_CPU.items() if key in field_names(config_class)}
     args = config_class(**ONE_STEP, **options, **_switches(path), **nested(config))
     tokenizer = AutoTokenizer.from_pretrained(folder)
     tokenizer.model_input_names = ["input_ids", "attention_mask"]
-    with _without_a_cluster(class_of(path, "Trainer"), draws), serving():
+    kept = SYNC if config.get("vllm_enable_sleep_mode") else ()
+    with _without_a_cluster(class_of(path, "Trainer"), draws, kept), serving():
         trainer = class_of(path, "Trainer")(
             model=folder,
             reward_funcs=reward,
@@ -140,11 +155,11 @@ def first_loss(path: str, config: dict, folder: str, draws: trl_vllm.Draws) -> L
         )
         trainer.current_gradient_accumulation_steps = 1
         trainer.model.train()
-        return _async_loss(trainer) if path == "async-grpo" else _loss(trainer)
+        yield trainer
 
 
 @contextlib.contextmanager
-def _without_a_cluster(trainer_class: type, draws: trl_vllm.Draws) -> Iterator[None]:
+def _without_a_cluster(trainer_class: type, draws: trl_vllm.Draws, kept: tuple[str, ...]) -> Iterator[None]:
     def multinomial(probabilities: torch.Tensor, num_samples: int) -> torch.Tensor:
         return torch.tensor([[draws.next_token(row)] for row in probabilities])
 
@@ -156,7 +171,7 @@ def _without_a_cluster(trainer_class: type, draws: trl_vllm.Draws) -> Iterator[N
 
     load, module = AutoModelForCausalLM.from_pretrained, sys.modules[trainer_class.__module__]
     with contextlib.ExitStack() as stack:
-        for owner, name, replacement in _replacements():
+        for owner, name, replacement in _replacements(kept):
             stack.enter_context(patch.object(owner, name, replacement))
         # Colocation exports RANK and the like, which would make the next trainer distributed.
         stack.enter_context(patch.dict("os.environ"))
@@ -169,9 +184,11 @@ def _without_a_cluster(trainer_class: type, draws: trl_vllm.Draws) -> Iterator[N
 
 
 @cache
-def _replacements() -> list[tuple[Any, str, Callable]]:
+def _replacements(kept: tuple[str, ...]) -> list[tuple[Any, str, Callable]]:
     found = []
     for place, replacement in REPLACED.items():
+        if place in kept:
+            continue
         module, _, name = place.partition(":")
         owner, _, attribute = name.rpartition(".")
         with contextlib.suppress(ModuleNotFoundError, AttributeError):
@@ -200,7 +217,7 @@ def _by_token(tokens: torch.Tensor, logprobs: torch.Tensor) -> dict[int, float]:
 
 
 def _loss(trainer: Any) -> Loss:
-    value, variables = _inside_the_loss(trainer, trainer._prepare_inputs([{"prompt": PROMPT} for _ in range(GROUP)]))
+    value, variables = _inside_the_loss(trainer, sample(trainer))
     return Loss(value, _by_token(variables["completion_ids"], variables["per_token_logps"]))
 
 

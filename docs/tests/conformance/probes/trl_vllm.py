@@ -1,6 +1,6 @@
 """The vLLM that TRL talks to here. It checks nothing, and draws each token that a request allows in turn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import requires
 from types import SimpleNamespace
 from typing import Any
@@ -31,6 +31,11 @@ class Draws:
     sampled: torch.Tensor | None = None
     reported: torch.Tensor | None = None
     count: int = 0
+    # Whether the server was started with `--return-sampling-mask`.
+    server_has_mask: bool = True
+    # For each call of an in-process vLLM: the weights that it held, and how many requests it got.
+    weights: list[str] = field(default_factory=list)
+    requests: list[int] = field(default_factory=list)
 
     def request(self, **params: Any) -> dict:
         if self.stop_at_request:
@@ -78,7 +83,7 @@ def _processed(logits: torch.Tensor, params: dict) -> torch.Tensor:
 
 
 class LLM(MagicMock):
-    """vLLM's in-process class. The calls that load weights into it do nothing."""
+    """vLLM's in-process class. The calls that load weights into it are only noted."""
 
     def __init__(self, logprobs_mode: str = "raw_logprobs", return_sampling_mask: bool = False, **options: Any) -> None:
         super().__init__()
@@ -88,17 +93,36 @@ class LLM(MagicMock):
         return MagicMock(**options)
 
     def generate(self, prompts: list, sampling_params: dict, **options: Any) -> list[SimpleNamespace]:
+        current.draws.weights.append(self._weights())
+        current.draws.requests.append(len(prompts))
         samples = range(sampling_params.get("n", 1))
         return [
             SimpleNamespace(prompt_token_ids=PROMPT_IDS, outputs=[self._output(sampling_params) for _ in samples])
             for _ in prompts
         ]
 
+    def _weights(self) -> str:
+        """Say which weights the calls so far have left it with."""
+        held = "checkpoint"
+        for name, arguments, options in self.mock_calls:
+            if name.endswith(("load_weights", "model_runner.reload_weights")):
+                held = "trained"
+            elif (name, arguments) == ("collective_rpc", ("reload_weights",)):
+                held = "checkpoint"
+            elif name == "sleep" and options.get("level") == 2:
+                held = "discarded"
+        return held
+
     def _output(self, params: dict) -> SimpleNamespace:
         drawn = current.draws.complete(params, self.mode)
+        ranked = sorted(drawn.logprobs, key=drawn.logprobs.get, reverse=True)
+        listed = [drawn.token, *ranked[: params.get("logprobs") or 0]]  # vLLM puts the sampled token first
+        logprobs = {
+            token: SimpleNamespace(logprob=drawn.logprobs[token], rank=ranked.index(token) + 1) for token in listed
+        }
         return SimpleNamespace(
             token_ids=[drawn.token],
-            logprobs=[{drawn.token: SimpleNamespace(logprob=drawn.logprobs[drawn.token], rank=1)}],
+            logprobs=[logprobs],
             sampling_mask=SimpleNamespace(token_ids=[drawn.kept]) if self.returns_kept_sets else None,
         )
 

@@ -1,6 +1,7 @@
 """How the adapters answer TRL's recorded calls."""
 
 import math
+from dataclasses import replace
 
 import yaml
 
@@ -8,7 +9,9 @@ from conformance.replay import dumps
 from rl_sampling import Distribution, request, trace
 from rl_sampling.check.judgement import Case, judge
 from rl_sampling.frameworks.target import Target
+from rl_sampling.frameworks.trl import hazards
 from rl_sampling.frameworks.trl import keys as trl_keys
+from rl_sampling.frameworks.trl.facts import OWN_FLAGS, Server
 from rl_sampling.model.constraints import AllowedTokens, Grammar
 from rl_sampling.read.document import parse as parse_yaml
 from rl_sampling.read.launch import Launch
@@ -74,12 +77,42 @@ def _tells_the_others_apart(target, row):
     return all(trainer and trainer.name != "GRPO" for trainer in [*by_class, *by_keys])
 
 
+def _has(hazard):
+    """Answer a call by whether the trace has a hazard."""
+    return lambda target, config: hazard.id in {cause.behaviour for cause in trace(target, config).causes}
+
+
+def weights(target, config):
+    """Whether vLLM holds the trained weights in each of two generations."""
+    run = trace(target, config)
+    return [run.on_policy, run.on_policy and not any("first generation" in note for note in run.notes)]
+
+
+def without_mask(target, config):
+    parsed = Target.parse(target)
+    facts = replace(parsed.adapter.facts_of(config), server=Server(OWN_FLAGS))
+    return parsed.trace(config, facts).scored(LOGITS, PROMPT)
+
+
+def _same_scores(got, row):
+    return all(math.isclose(got[int(token)], p, abs_tol=5e-6) for token, p in row["result"].items())
+
+
 CALLS = {
+    "weights": weights,
+    "without_mask": without_mask,
+    "repeats": _has(hazards.SHARED_SEED),
+    "misreads": _has(hazards.LIKELIEST_LOGPROB),
+    "drops_weight": _has(hazards.UNWEIGHTED_LIGER),
+    "nan_logprob": lambda target, config: Target.parse(target).release.raises_on_nan_logprob,
     **dict.fromkeys(["fields", "inherited_fields", "other_trainers"], lambda target: Target.parse(target)),
     **{call.__name__: call for call in (request, step, parse)},
     **dumps.CALLS,
 }
 AGREES = {
+    "weights": lambda got, row: got == [held == "trained" for held in row["result"]],
+    "without_mask": _same_scores,
+    "nan_logprob": lambda raises, row: raises == (row["result"] == "Could not infer dtype of NoneType"),
     "step": _same_step,
     "parse": _same_parse,
     "fields": _same_fields,

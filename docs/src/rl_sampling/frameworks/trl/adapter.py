@@ -58,32 +58,45 @@ def request(run: Run[Release, Facts], config: Config, greedy: bool) -> dict[str,
     if greedy:
         raise Unsupported("TRL has no greedy flag; write top_k=1")
     p = construct(run, config)
-    trainer.replays_kept_set(run, p)  # for its refusals
+    trainer.require_replayed_grammar(run, p, replays=trainer.wants_replay(run, p))
     return engine.sent_by(run, p)
 
 
 def trace(run: Run[Release, Facts], config: Config) -> Trace:
     p, sampler = construct(run, config), engine.engine_of(run.path)
-    replays = trainer.replays_kept_set(run, p)
-    own_server = run.facts.server if sampler == "vllm" and engine.uses_vllms_server(run, p) else None
-    if own_server:
-        server.start(run, own_server)
+    wants_replay = trainer.wants_replay(run, p)
+    flags = server.flags(run, p, wants_replay=wants_replay)
+    if flags is not None:
+        server.start(run, flags)
+    replays = wants_replay and (flags is None or server.returns_kept_sets(run, p, flags))
+    trainer.require_replayed_grammar(run, p, replays=replays)
     sent = engine.sent_by(run, p)
-    applied = engine.applied(run, p, sent, replays)
+    applied = engine.applied(run, p, sent, flags, replays=replays)
+    hazards.require_plain_answer(run, p)
     if run.validation:
         return run.trace(p, sampler, sent, applied)
 
-    hazards.record(run, p)
+    hazards.of_sampling(run, p)
     scored = trainer.scored(run, p, applied, replays)
     trainer.blame(run, config, applied)
-    run.compare_scored(applied, scored, "rloo" if run.path.startswith("rloo") else "kept-set-replay")
+    if wants_replay and not replays:
+        run.compare_scored(applied, scored, "trl-server-mask", "The server does not return the tokens that it kept.")
+    else:
+        run.compare_scored(applied, scored, "rloo" if run.path.startswith("rloo") else "kept-set-replay")
     masks = run.path == "grpo-vllm" and run.release.mask_reads_reported and p[MASK] is not None
     if not masks and not corrects(run.path, p):  # then nothing reads the engine's logprobs
         return run.trace(p, sampler, sent, applied, None, scored)
-    if own_server:
-        reported = server.reported(run, p, own_server, applied, replays)
-    else:
-        reported = engine.reported_by(run, p, applied, replays)
-    weighted = not any(p.get(key) for key in run.release.unweighted_by)
-    by_sequence = corrects(run.path, p) and str(p.get(WEIGHT_MODE)).startswith("sequence")
-    return run.trace(p, sampler, sent, applied, reported, scored, weighted=weighted, by_sequence=by_sequence)
+    reported = engine.reported_by(run, p, applied) if flags is None else server.reported(run, p, flags, applied)
+    hazards.of_logprobs(run, p, config)
+    is_corrected = run.path == "grpo-vllm" and corrects(run.path, p)
+    return run.trace(
+        p,
+        sampler,
+        sent,
+        applied,
+        reported,
+        scored,
+        weighted=not hazards.liger_key(run, p),
+        by_sequence=is_corrected and str(p.get(WEIGHT_MODE)).startswith("sequence"),
+        metered=run.release.async_logs_gap if run.path == "async-grpo" else is_corrected,
+    )

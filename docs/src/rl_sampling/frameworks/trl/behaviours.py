@@ -9,6 +9,7 @@ BOUND = keeping({"top_k": 512})
 COLOCATE = keeping({"vllm_mode": "colocate"})
 #: Each supplies one of the things that replay needs.
 TO_REPLAY = (BOUND, COLOCATE, keeping({"vllm_importance_sampling_correction": True}), keeping({"use_vllm": True}))
+NO_TOP_K = tuple(keeping({"top_k": off}) for off in (None, -1, 0))
 
 BEHAVIOURS = (
     PAGE.section("kept-set-replay", "Top-k, top-p and min-p", *TO_REPLAY),
@@ -31,14 +32,20 @@ BEHAVIOURS = (
     PAGE.section(
         "trl-server-flags",
         "Flags for a vLLM server of your own",
-        keeping("start vLLM with the flags on the linked page"),
+        keeping("start the server with --logprobs-mode processed_logprobs"),
     ),
+    PAGE.section(
+        "trl-server-mask",
+        "The server returns no kept set",
+        keeping("start the server with --return-sampling-mask, and from vLLM 0.30 --enable-scale-out"),
+        COLOCATE,
+    ),
+    PAGE.section("trl-server-conflict", "Server flags that change the sampling", keeping("remove {key}")),
+    PAGE.section("trl-own-keys", "Keys that change the engine's answer", keeping("remove {key}")),
     PAGE.section("grpo-paths", "Off values on each engine"),
     PAGE.section("checkpoint-fills-none", "Values that come from the checkpoint"),
     PAGE.section("checkpoint-replaces-defaults", "The checkpoint replaces temperature 1.0"),
-    PAGE.section(
-        "trl-defaults", "Top-k is 50 by default before 0.18", keeping({"top_k": None}), keeping({"use_vllm": True})
-    ),
+    PAGE.section("trl-defaults", "Top-k is 50 by default before 0.18", *NO_TOP_K, keeping({"use_vllm": True})),
     PAGE.section("trl-unscored-temperature", "The trainer ignores temperature before 0.16"),
     PAGE.section("trl-fields", "Fields that a release lacks"),
     PAGE.section("rloo", "Does this hold for RLOO?"),

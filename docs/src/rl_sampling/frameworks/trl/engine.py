@@ -84,27 +84,35 @@ def _with_regex(run: Run[Release, Facts], p: Params, key: str, params: dict[str,
     return params | {name: {"regex": p[key]}}
 
 
-def applied(run: Run[Release, Facts], p: Params, sent: Config, replays: bool) -> Distribution:
+def applied(run: Run[Release, Facts], p: Params, sent: Config, flags: Config | None, *, replays: bool) -> Distribution:
+    """Give what the engine samples from. `flags` are those of vLLM's own server, if the run has one."""
+    if flags is not None:
+        return _on_server(run, sent, flags, replays=replays)
     if engine_of(run.path) == "vllm":
-        return _on_vllm(run, p, sent, replays)
+        return _on_vllm(run, p, sent, replays=replays)
     batches = run.path == "grpo-continuous-batching" or (
         run.path == "rloo-transformers" and (p.get(PAGED) or p.get(BATCHING))
     )
     return _in_batches(run, sent) if batches else _on_generate(run, sent)
 
 
-def _on_vllm(run: Run[Release, Facts], p: Params, sent: Config, replays: bool) -> Distribution:
-    over_http = uses_vllms_server(run, p)
-    if over_http and replays:  # the endpoint for token ids inherits nothing, and like chat it takes every parameter
-        sent = run.serve("vllm", sent, endpoint="chat")
-    elif over_http:
-        sent = run.serve("vllm", sent, "checkpoint-fills-none")
+def _on_server(run: Run[Release, Facts], sent: Config, flags: Config, *, replays: bool) -> Distribution:
+    if replays:  # the endpoint for token ids inherits nothing, and like chat it takes every parameter
+        params = run.serve("vllm", sent, endpoint="chat")
+    else:
+        params = run.serve("vllm", sent, "" if flags.get("generation_config") == "vllm" else "checkpoint-fills-none")
+    distribution = run.sample("vllm", params)
+    if flags.get("return_sampling_mask") and vllm_release(run).returns_kept_sets:  # whether or not TRL asks for them
+        vllm.require_bounded(params)
+    run.require_harmless("vllm", "vllm serve", pick(flags, "speculative_config"), distribution)
+    return distribution
+
+
+def _on_vllm(run: Run[Release, Facts], p: Params, sent: Config, *, replays: bool) -> Distribution:
     distribution = run.sample("vllm", sent)
-    if p[EXTRAS].get("seed") is not None and vllm_mode(run, p) != SERVER:
-        run.notes.append("Colocated vLLM gets each completion as a request with this seed, so a prompt's are alike.")
     if replays:
         vllm.require_bounded(sent)
-    for name in () if over_http else GRAMMARS:
+    for name in GRAMMARS:
         if p[EXTRAS].get(name) and not (run.release.builds_grammar and name == "structured_outputs"):
             message = f"TRL {run.release} hands this to vLLM as it is, and vLLM expects an object, not a mapping"
             raise Unsupported(message, f"{EXTRAS}.{name}", "trl-structured-outputs")
@@ -143,10 +151,7 @@ def _in_batches(run: Run[Release, Facts], sent: Config) -> Distribution:
     return run.sample("transformers", params | {"repetition_penalty": 1.0})
 
 
-def reported_by(run: Run[Release, Facts], p: Params, applied: Distribution, replays: bool) -> Distribution | None:
-    if uses_vllms_server(run, p):
-        mask = " --return-sampling-mask" if replays else ""
-        run.notes.append(f"Assumes a vLLM server started with --logprobs-mode processed_logprobs{mask}.")
+def reported_by(run: Run[Release, Facts], p: Params, applied: Distribution) -> Distribution | None:
     is_processed = vllm_mode(run, p) in run.release.processed_in
     reported = run.reported("vllm", applied, "processed_logprobs" if is_processed else None)
     if is_processed:

@@ -17,6 +17,7 @@ EXTRAS = "generation_kwargs"
 CORRECTION = "vllm_importance_sampling_correction"
 WEIGHT_MODE = "vllm_importance_sampling_mode"
 MASK = "off_policy_mask_threshold"
+EVALUATION = "eval_strategy"
 SLEEP = "vllm_enable_sleep_mode"
 REGEXES = (GUIDED_REGEX, STRUCTURED_REGEX)
 #: The fields that matter here and that some releases lack.

@@ -5,9 +5,11 @@ from typing import Any
 
 from rl_sampling.engines.keys import keys_of
 from rl_sampling.frameworks.settings import FLAG, Key
+from rl_sampling.frameworks.trl.hazards import RESHAPING, RISKY
 from rl_sampling.frameworks.trl.keys import (
     ASYNC,
     CORRECTION,
+    EVALUATION,
     EXTRAS,
     GROUP_KEYS,
     MASK,
@@ -27,6 +29,7 @@ SWITCHES: dict[str, tuple[Any, ...]] = {
     CORRECTION: (True, False),
     "vllm_mode": (COLOCATE, SERVER),
     WEIGHT_MODE: ("sequence_mask", "token_truncate"),
+    EVALUATION: ("no", "steps"),
     MASK: (None, 0.5),
 }
 #: At the top level a name as plain as `regex` is likelier the script's own than an attempt at sampling.
@@ -41,9 +44,13 @@ LAYOUT = Layout(
 )
 
 
+def listed(trainer: str, release: Release) -> dict[str, Key]:
+    return _listed(trainer, tuple(defaults(trainer, release).items()))
+
+
 @cache
-def listed(trainer: str, version: str) -> dict[str, Key]:
-    fields = defaults(trainer, Release.named(version) or Release.newest())
+def _listed(trainer: str, release_defaults: tuple[tuple[str, Any], ...]) -> dict[str, Key]:
+    fields = dict(release_defaults)
     keys = {name: Key(name, "training", _off(name, fields)) for name in ATTEMPTS}
     keys |= {EXTRAS: Key(EXTRAS)} | {name: Key(name, renamed=tuple(set(REGEXES) - {name})) for name in REGEXES}
     # A key that picks an engine is no sampling setting where the trainer has no choice.
@@ -62,4 +69,6 @@ def passed_on(key: str) -> Key:
     """Describe a key inside `generation_kwargs`. Any value of a harmless one is as good as another."""
     name = key.removeprefix(f"{EXTRAS}.")
     is_harmless = any(name in keys_of(engine).harmless for engine in ("vllm", "transformers"))
-    return Key(key, "training" if name in PARAMETERS else "", choices=(None,) if is_harmless else ())
+    reshapes = any(name in own for own in RESHAPING.values())
+    choices = RISKY.get(name, (None,) if is_harmless and not reshapes else ())
+    return Key(key, "training" if name in PARAMETERS else "", choices=choices)

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,8 @@ import yaml
 from rl_sampling.frameworks.settings import Settings
 from rl_sampling.frameworks.trl import keys as trl_keys
 from rl_sampling.frameworks.trl import layout
-from rl_sampling.frameworks.trl.facts import Facts, Server, server_flag
-from rl_sampling.frameworks.trl.keys import EXTRAS, GRPO, MODELLED, REGEXES, RLOO, Trainer, trainer_of
+from rl_sampling.frameworks.trl.facts import OWN_FLAGS, SERVER_FLAGS, Facts, Server, server_flag
+from rl_sampling.frameworks.trl.keys import EXTRAS, GRPO, MODELLED, NAME, REGEXES, RLOO, Trainer, trainer_of
 from rl_sampling.frameworks.trl.layout import ATTEMPTS, LAYOUT, SWITCHES, TELLING
 from rl_sampling.frameworks.trl.releases import BATCHING, SAMPLING, Release
 from rl_sampling.model.distribution import asked
@@ -22,7 +21,7 @@ from rl_sampling.model.parameters import PARAMETERS
 from rl_sampling.read.document import Leaf, Tree, Unknown, plain
 from rl_sampling.read.inheritance import Composed, Files
 from rl_sampling.read.interpolation import text_at
-from rl_sampling.read.launch import Launch, Lenience
+from rl_sampling.read.launch import Launch, Lenience, ServerCommand
 from rl_sampling.read.numbers import checked
 from rl_sampling.read.overrides import Override
 from rl_sampling.read.secrets import shown
@@ -50,13 +49,13 @@ def fits(settings: Settings[Facts], release: Release) -> bool:
 
 
 def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
-    tree, as_text = _composed(launch)
+    tree, as_text = _composed(launch, release)
     strays = LAYOUT.strays(tree)
     if tree and not (launch.entry or strays or recognises(tree) or any(name in tree for name in ATTEMPTS)):
         return Settings(tree=tree, keys={}, leaves={}, facts=Facts(Trainer(GRPO)), samples=False)
     named = _trainer(launch, tree, path)
     trainer = named or Trainer(GRPO)
-    keys = dict(layout.listed(trainer.name if trainer.name in MODELLED else GRPO, release.version))
+    keys = dict(layout.listed(trainer.name if trainer.name in MODELLED else GRPO, release))
     leaves = {key: _argument(key, _leaf(tree[key]), launch) for key in keys if key in tree and key != EXTRAS}
     misspelt = {stray.name for stray in strays}
     extras = {key: leaf for key, leaf in _extras(tree) if key not in misspelt}
@@ -65,8 +64,7 @@ def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
     if path and "use_vllm" in keys:  # the path that was asked for stands for the switch
         leaves["use_vllm"] = Leaf(path.endswith("-vllm"))
 
-    flags = _server_flags(launch, tree)
-    beside = {server_flag(name): leaf for name, leaf in (flags or {}).items()}
+    server, beside = _server(launch, tree)
     if trainer.key:
         beside[trainer.key] = _leaf(tree[trainer.key])._replace(source=trainer.name)
     facts = Facts(
@@ -74,7 +72,7 @@ def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
         in_file=_in_file(launch),
         as_text=as_text,
         lenience=Lenience(release.script_passes_over) if launch.lenience is Lenience.AS_SHIPPED else launch.lenience,
-        server=None if flags is None else Server(**{name: leaf.value for name, leaf in flags.items()}),
+        server=server,
     )
     return Settings(
         tree=tree,
@@ -96,23 +94,39 @@ def _in_file(launch: Launch) -> tuple[str, ...]:
     return () if launch.form == "keywords" else tuple(key for key in launch.base if key not in overridden)
 
 
-def _server_flags(launch: Launch, tree: Tree) -> dict[str, Leaf] | None:
-    """Take the flags that matter of the script's last vLLM server at the trainer's port, if it starts one."""
+def _server(launch: Launch, tree: Tree) -> tuple[Server, dict[str, Leaf]]:
+    """Describe the trainer's vLLM server, and say where each of its flags was written."""
+    command = _server_command(launch, tree)
+    if command is None:
+        return Server(OWN_FLAGS, is_seen=False), {}
+    written = [flag for flag in command.flags if flag.name in SERVER_FLAGS]
+    places = {server_flag(flag.name): Leaf(None, flag.file, flag.line) for flag in written}
+    if command.unknown:
+        return Server({}, unread="vllm serve"), {"vllm serve": command.unknown._replace(source=None)}
+    if unread := next((flag for flag in written if flag.unknown), None):
+        return Server({}, unread=server_flag(unread.name)), places
+    own = OWN_FLAGS if command.program == NAME else {}
+    return Server(own | {flag.name: flag.value for flag in written}), places
+
+
+def _server_command(launch: Launch, tree: Tree) -> ServerCommand | None:
+    """Find the script's last vLLM server at the trainer's port."""
     address = re.search(r":(\d+)/?$", text_at(tree, "vllm_server_base_url"))
     port = address[1] if address else _leaf(tree.get("vllm_server_port", Leaf(VLLM_PORT))).value
-    for server in reversed(launch.servers):
-        if server.program != "vllm" or server.unknown:
-            continue
-        flags = {flag.name: Leaf(flag.value, flag.file, flag.line) for flag in server.flags}
-        own = flags.get("port", Leaf(VLLM_PORT)).value
-        if isinstance(own, Unknown) or isinstance(port, Unknown) or str(own) == str(port):
-            return {field.name: flags[field.name] for field in fields(Server) if field.name in flags}
+    for command in launch.servers[::-1]:
+        own = {flag.name: flag.value for flag in command.flags}.get("port", VLLM_PORT)
+        may_match = isinstance(own, Unknown) or isinstance(port, Unknown) or str(own) == str(port)
+        if command.program in ("vllm", NAME) and may_match:
+            return command
     return None
 
 
-def _without_declared(launch: Launch, tree: Tree) -> Tree:
+def _without_declared(launch: Launch, tree: Tree, release: Release) -> Tree:
     """Take out the fields of the user's own classes. One that asks for some sampling becomes unknown."""
-    for key in launch.declared & tree.keys() - trl_keys.fields(GRPO):
+    if not launch.declared:
+        return tree
+    lacking = set(trl_keys.DATED) - trl_keys.defaults(GRPO, release).keys()
+    for key in launch.declared & tree.keys() - (trl_keys.fields(GRPO) - lacking):
         leaf = _leaf(tree[key])
         asks = key in ATTEMPTS and (isinstance(leaf.value, Unknown) or asked(key, leaf.value).effective)
         unknown = leaf._replace(source=Unknown("a field of the script's own, and not TRL's"))
@@ -120,7 +134,7 @@ def _without_declared(launch: Launch, tree: Tree) -> Tree:
     return tree
 
 
-def _composed(launch: Launch) -> tuple[Tree, tuple[str, ...]]:
+def _composed(launch: Launch, release: Release) -> tuple[Tree, tuple[str, ...]]:
     """The config after its overrides, and the keys whose values reach the parser as text."""
     extras = launch.base.get(EXTRAS)
     as_text = [EXTRAS] if isinstance(extras, Leaf) and isinstance(extras.value, str) else []
@@ -130,7 +144,7 @@ def _composed(launch: Launch) -> tuple[Tree, tuple[str, ...]]:
         tree = _with_extras_parsed(override.apply(whole))
         if launch.form == "flags" and not override.prefix and not override.unknown:
             as_text.append(override.name)
-    return _without_declared(launch, tree), tuple(as_text)
+    return _without_declared(launch, tree, release), tuple(as_text)
 
 
 def _trainer(launch: Launch, tree: Tree, path: str) -> Trainer | None:

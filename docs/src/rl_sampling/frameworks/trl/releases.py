@@ -89,14 +89,19 @@ class Release(releases.Release):
             "0.26.0..0.26.2": {"vllm": ("0.11.2",), "transformers": ("4.57.6",)},
             "0.27.0..0.27.1": {"vllm": ("0.12.0",), "transformers": ("4.57.6",)},
             "0.27.2..0.29.1": {"vllm": ("0.12.0",), "transformers": ("4.57.6", "5.2.0")},
-            "1.0.0..1.2.0": {"vllm": ("0.17.1",), "transformers": ("4.57.6", "5.5.0")},
-            "1.3.0..1.6.0": {"vllm": ("0.17.1",), "transformers": ("4.57.6", "5.6.2")},
+            "1.0.0..1.1.0": {"vllm": ("0.17.1",), "transformers": ("4.57.6", "5.5.0")},
+            "1.2.0": {"vllm": ("0.18.0",), "transformers": ("4.57.6", "5.5.0")},
+            "1.3.0..1.5.1": {"vllm": ("0.18.0",), "transformers": ("4.57.6", "5.6.2")},
+            "1.6.0": {"vllm": ("0.19.0",), "transformers": ("4.57.6", "5.6.2")},
             "1.7.0..1.8.0": {"vllm": ("0.23.0",), "transformers": ("4.57.6", "5.27.1")},
             "1.9.0..1.9.2": {"vllm": ("0.23.0", "0.25.1"), "transformers": ("4.57.6", "5.27.1")},
-            "1.10.0..1.14.2": {"vllm": ("0.23.0", "0.25.1", "0.26.0"), "transformers": ("4.57.6", "5.27.1")},
+            "1.10.0": {"vllm": ("0.23.0", "0.25.1", "0.26.0"), "transformers": ("4.57.6", "5.27.1")},
+            "1.11.0..1.12.0": {"vllm": ("0.23.0", "0.25.1", "0.27.1"), "transformers": ("4.57.6", "5.27.1")},
+            "1.13.0": {"vllm": ("0.23.0", "0.25.1", "0.28.0"), "transformers": ("4.57.6", "5.27.1")},
+            "1.14.0..1.14.2": {"vllm": ("0.23.0", "0.25.1", "0.30.0"), "transformers": ("4.57.6", "5.27.1")},
             "1.15.0..1.16.0": {"vllm": ("0.23.0", "0.25.1", "0.31.0"), "transformers": ("4.57.6", "5.27.1")},
-            "1.17.1": {"vllm": ("0.27.1", "0.32.0"), "transformers": ("4.57.6", "5.27.1")},
-            "1.20.0..": {"vllm": ("0.27.1", "0.35.0"), "transformers": ("4.57.6", "5.27.1")},
+            "1.17.1": {"vllm": ("0.27.1", "0.28.0", "0.32.0"), "transformers": ("4.57.6", "5.27.1")},
+            "1.20.0..": {"vllm": ("0.27.1", "0.28.0", "0.35.0"), "transformers": ("4.57.6", "5.27.1")},
         },
         "trl.requires",
         "The vLLM and transformers of its time",
@@ -173,6 +178,7 @@ class Release(releases.Release):
     none_top_k = varies(
         {"..0.26.2": -1, "0.27.0..0.27.2": 0, "0.28.0..": None}, "trl.none-top-k", "What vLLM gets for `top_k=None`"
     )
+    passes_extras = has("0.19.0..", "trl.merge", "Any key of `generation_kwargs` reaches the engine")
     needs_generation_kwargs = has(
         "0.19.0", "trl.needs-kwargs", "Colocated vLLM raises unless `generation_kwargs` is set"
     )
@@ -184,6 +190,11 @@ class Release(releases.Release):
     )
     builds_grammar = has(
         "0.29.0..", "trl.grammar-inside", "`structured_outputs` inside `generation_kwargs` may be a mapping"
+    )
+    bans_placeholders_in = varies(
+        {"..1.15.0": (), "1.16.0": ("transformers",), "1.17.1..": ("transformers", "vllm")},
+        "trl.placeholders",
+        "The engines on which TRL bans a vision model's image placeholder",
     )
     uses_vllms_server = has("1.11.0..", "trl.completions", "Server mode calls vLLM's own completions endpoint")
 
@@ -206,9 +217,15 @@ class Release(releases.Release):
         "trl.processed",
         "Where vLLM is asked for processed logprobs",
     )
-    reloads_checkpoint = has(
-        "0.28.0..1.9.2", "trl.sleep-reload", "A colocated vLLM that sleeps reloads the starting checkpoint on waking"
+    async_drops_outliers = has(
+        "1.17.1..", "trl.async-weight", "Async GRPO drops a token whose importance weight is outside 0.5 to 5"
     )
+    async_checks_mode = has(
+        "1.20.0..",
+        "trl.async-server",
+        "Async GRPO refuses a server whose logprobs leave out the temperature or filters",
+    )
+    async_logs_gap = has("1.20.0..", "trl.async-gap", "Async GRPO logs the gap between vLLM's logprobs and its own")
     has_mask = has("0.27.0..", "trl.mask", "`off_policy_mask_threshold` exists")
     mask_reads_reported = has("0.27.1..", "trl.mask-reported", "The off-policy mask reads vLLM's logprobs")
     replays_in = varies(
@@ -228,6 +245,18 @@ class Release(releases.Release):
     guards_more = has(
         "1.20.0..", "trl.penalty-guard", "The guards also refuse a penalty, and structured outputs without a top-k"
     )
+
+    # Hazards.
+    sleeps_through_sync = has(
+        "0.25.0..0.27.2", "trl.sleep-unsynced", "A colocated vLLM that sleeps gets the weights only once in each step"
+    )
+    reloads_checkpoint = has(
+        "0.28.0..1.9.2", "trl.sleep-reload", "A colocated vLLM that sleeps reloads the starting checkpoint on waking"
+    )
+    takes_first_logprob = has(
+        "0.29.0..", "trl.first-logprob", "Of the logprobs that vLLM returns for a token, GRPO takes the highest"
+    )
+    raises_on_nan_logprob = has("0.28.0..1.10.0", "trl.nan-logprob", "A NaN logprob from colocated vLLM raises")
 
     @classmethod
     def named(cls, version: str) -> Self | None:

@@ -11,8 +11,8 @@ from rl_sampling.model.filters import Temperature
 from rl_sampling.model.values import Config, Params
 
 
-def replays_kept_set(run: Run[Release, Facts], p: Params) -> bool:
-    """Whether the trainer renormalises over the sampler's kept set. Only the named fields decide."""
+def wants_replay(run: Run[Release, Facts], p: Params) -> bool:
+    """Whether the trainer asks for the sampler's kept set. Only the named fields decide."""
     if not run.release.replays_in or run.path not in ("grpo-vllm", "async-grpo"):
         return False
     filters = p.read("top_p", lambda x: x < 1.0) or p.read("top_k", lambda k: k > 0)
@@ -20,15 +20,18 @@ def replays_kept_set(run: Run[Release, Facts], p: Params) -> bool:
     if run.path == "async-grpo":
         return bool(filters and is_able)
     wants = (filters or has_min_p(p)) and p[CORRECTION] and p.read("temperature", lambda t: t > 0)
-    replays = bool(wants and is_able and engine.vllm_mode(run, p) in run.release.replays_in)
-    if run.release.guards_more and p[CORRECTION] and not replays and (key := grammar_key(p)):
+    return bool(wants and is_able and engine.vllm_mode(run, p) in run.release.replays_in)
+
+
+def require_replayed_grammar(run: Run[Release, Facts], p: Params, *, replays: bool) -> None:
+    is_guarded = run.path == "grpo-vllm" and run.release.guards_more and p[CORRECTION]
+    if is_guarded and not replays and (key := grammar_key(p)):
         message = (
             "Structured outputs with the vLLM importance sampling correction need the candidate set of each sampled "
             "token, which takes vLLM >= 0.28 and, in server mode, a server started with `--return-sampling-mask` "
             f"(and `--enable-scale-out` from vLLM 0.30). Alternatively, set `{CORRECTION}=False`."
         )
         p.refuse(key, message, "trl-guards")
-    return replays
 
 
 def scored(run: Run[Release, Facts], p: Params, applied: Distribution, replays: bool) -> Distribution:
