@@ -109,3 +109,10 @@ def test_case(check, write, case):
     assert result.verdict == case["verdict"], case["why"]
     assert [case[key] for key in ("says", "finding") if key in case and case[key] not in text] == []
     assert [case[key] for key in ("never_says", "fix_lacks") if key in case and case[key] in text] == []
+
+
+def test_a_key_that_is_refused_whatever_it_holds_gets_a_fix(check, write):
+    key = "actor_rollout_ref.rollout.min_p"
+    script = write("run.sh", f"python -m verl.trainer.main_ppo actor_rollout_ref.rollout.name=vllm +{key}=$(cat p)")
+    (finding,) = check(script, "--target", "verl@0.9.1").findings
+    assert (finding["verdict"], finding["overrides"]) == ("fails", [f"~{key}"])

@@ -250,7 +250,7 @@ def _retyped(settings: Settings[Any], finding: Finding) -> Iterator[Fix]:
 def _respelt(settings: Settings[Any], finding: Finding) -> Iterator[Fix]:
     """The key under its name in another release, or the choice that a text is closest to."""
     key, value = settings.keys.get(finding.key), settings.values.get(finding.key)
-    if key is None:
+    if key is None or finding.key in settings.unknown:
         return
     for name in key.renamed:
         yield Fix(keeps=True, edit={key.name: REMOVE, name: value})
@@ -267,7 +267,8 @@ def _of_remedy(remedy: Remedy, settings: Settings[Any], key: str) -> Iterator[Fi
         return
     parameter = parameter_of(key)
     edit = {_filled(name, key, parameter): value for name, value in remedy.change.items()}
-    if all(name in settings.keys for name in edit) and (VALUE not in edit.values() or key in settings.values):
+    has_value = key in settings.values and key not in settings.unknown
+    if all(name in settings.keys for name in edit) and (VALUE not in edit.values() or has_value):
         values = {
             name: settings.values[key] if value is VALUE else _filled(value, key, parameter)
             for name, value in edit.items()
@@ -281,11 +282,10 @@ def _filled(text: Any, key: str, parameter: str) -> Any:
 
 def _turned_off(settings: Settings[Any], key: str, *, at_fault: bool) -> Iterator[Fix]:
     """Turn a key off. That keeps the sampling if the key asked for nothing, as `top_k: -1` does."""
-    if key in settings.unknown:
-        return
     off = settings.keys[key].off if key in settings.keys else REMOVE
     value, name = settings.values.get(key), parameter_of(key)
-    asks_nothing = value is None or (name in PARAMETERS and not asked(name, value).effective)
+    is_known = name in PARAMETERS and key not in settings.unknown
+    asks_nothing = value is None or (is_known and not asked(name, value).effective)
     # The engines spell top-k's off value differently, and a command line may not take null.
     spellings = (off, -1, 0) if name == "top_k" and off is not REMOVE else (off,)
     if at_fault or not asks_nothing:

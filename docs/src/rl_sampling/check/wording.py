@@ -190,6 +190,6 @@ def _other_engines(judgement: Judgement, engine: str) -> Iterator[str]:
     if others := [
         f"{verdict} with {version}"
         for version, verdict in verdicts.items()
-        if verdict != verdict_of(judgement.findings)
+        if verdict != verdict_of(judge(case).findings)
     ]:
         yield f"This is for {name} {newest}, the newest of this release's time. The verdict is {', '.join(others)}."
