@@ -3,8 +3,10 @@
 import pytest
 
 from conformance import recording, replay
+from conformance.probes import verl_inputs
 from rl_sampling import trace
 from rl_sampling.frameworks.verl import adapter as verl
+from rl_sampling.frameworks.verl import layout
 from rl_sampling.frameworks.verl import trainer as verl_trainer
 from rl_sampling.frameworks.verl.keys import full_name
 from rl_sampling.frameworks.verl.releases import Release
@@ -13,6 +15,10 @@ CORRECTION = "algorithm.rollout_correction."
 IS, BYPASS = f"{CORRECTION}rollout_is=token", f"{CORRECTION}bypass_mode=True"
 KEPT = "calculate_log_probs=True"
 TEACHER = "distillation.teacher_models.teacher_model.inference."
+DETERMINISTIC = "+engine_kwargs.sglang.enable_deterministic_inference=True"
+SEPARATE_LORA = "model.lora_rank=8 checkpoint_engine.backend=nccl trainer.v1.trainer_mode=separate_async"
+MERGED_LORA = "model.lora_rank=8 model.lora.merge=True actor.strategy=fsdp2"
+ORIGINAL = "SGLANG_RETURN_ORIGINAL_LOGPROB"
 MEGATRON = "--config-name=ppo_megatron_trainer"
 
 
@@ -25,7 +31,13 @@ def spelt_out(words):
 
 @pytest.fixture
 def run(check):
-    return lambda target, words: check("--target", f"verl{target}", *spelt_out(words))
+    """Check overrides on a target, which is on vLLM unless it or they name another engine."""
+
+    def run(target, words):
+        path = "" if target.startswith("/") or "name=" in words.replace("-name=", "") else "/vllm"
+        return check("--target", f"verl{path}{target}", *spelt_out(words))
+
+    return run
 
 
 @pytest.fixture
@@ -65,7 +77,8 @@ def outcome(result):
         ("@0.4.1", "+presence_penalty=1.5", "mismatch full-vocabulary-trainer"),
         ("@0.5.0", "+bad_words=[wait]", "mismatch full-vocabulary-trainer"),
         ("@0.5.0", "+logit_bias={7:-100}", "mismatch full-vocabulary-trainer"),
-        ("@0.5.0", "+stop=[done]", "ok"),
+        ("@0.5.0", "+stop=[done]", "fails verl-extra-keys"),
+        ("@0.5.0", "+stop=[done] +detokenize=True", "ok"),
         ("@0.5.0", "+best_of=4", "unchecked other-keys"),
         ("@0.5.0", "+regex=yes", "ignored verl-extra-keys"),
         ("@0.5.0", "+val_kwargs.min_p=0.1", "ignored verl-extra-keys"),
@@ -90,6 +103,12 @@ def outcome(result):
         ("@0.9.1", "+model.temperature=0.7", "fails stray-key"),
         ("@0.9.1", "+trainer.temperature=0.7", "ignored stray-key"),
         ("@0.9.1", "mode=sync", "fails verl-sync-removed"),
+        ("@0.10.0", "+model.use_fused_kernels=False", "fails verl-key-exists"),
+        ("@0.3.0.post1", "+model.use_fused_kernels=False", "ok"),
+        ("@0.4.1", "+trainer.val_before_train=False", "fails verl-key-exists"),
+        ("@0.2", "trainer.val_before_train=False", "fails verl-no-such-key"),
+        ("@0.6.1", f"{MEGATRON} trainer.val_only=True", "fails verl-no-such-key"),
+        ("@0.9.1", f"+{IS}", "ok"),
         # The engine's arguments
         ("@0.9.1", "+engine_kwargs.vllm.kv_cache_dtype=fp8", "ok"),
         ("@0.9.1", "+engine_kwargs.vllm.speculative_config.method=ngram", "ok"),
@@ -99,8 +118,8 @@ def outcome(result):
         ("@0.9.1", "+engine_kwargs.vllm.override_generation_config.min_p=0.1", "ignored stray-key"),
         # Async mode before agent loops sent everything
         ("@0.4.0", "mode=async", "unchecked verl-custom-loop"),
-        ("@0.4.1", "mode=async top_k=20", "mismatch full-vocabulary-trainer"),
-        ("/sglang@0.4.1", "mode=async top_k=20", "ignored top-k-per-engine"),
+        ("@0.4.1", "mode=async top_k=20", "mismatch full-vocabulary-trainer verl-retokenised"),
+        ("/sglang@0.4.1", "mode=async top_k=20", "mismatch verl-retokenised top-k-per-engine"),
         ("/sglang@0.5.0", "mode=async top_k=20", "mismatch full-vocabulary-trainer"),
         ("@0.7.0", "val_kwargs.temperature=0.6 val_kwargs.top_k=20", "ignored top-k-per-engine"),
         ("@0.7.1", "algorithm.adv_estimator=remax", "ignored do-sample-is-ignored"),
@@ -218,6 +237,8 @@ def test_turning_the_logprobs_off_is_no_free_fix_where_they_correct_the_loss(run
         ("temperature=0.7 model_engine=megatron", "ok"),
         ("+repetition_penalty=1.2", "unchecked"),
         ("val_kwargs.do_sample=True val_kwargs.temperature=0.6", "ok"),
+        ("+trainer.val_before_train=False temperature=0.7", "ok"),
+        ("trainer.val_only=True top_p=0.9", "ok"),
         ("+seed=1 +min_p=0.1", "unchecked"),
     ],
 )
@@ -297,6 +318,140 @@ def test_a_fork_has_its_own_defaults_and_keys(script, write):
 def test_generation_trains_nothing(script, entry, words, target, expected):
     words = words if entry == "main_generation" else " ".join(spelt_out(words))
     assert outcome(script(f"verl.trainer.{entry}", words, "--target", target)) == tuple(expected.split())
+
+
+@pytest.mark.parametrize(
+    ("target", "words", "expected"),
+    [
+        ("@0.9.1", "n=8 full_determinism=True", "mismatch verl-full-determinism"),
+        ("@0.9.1", "full_determinism=True", "ok"),
+        ("@0.9.1", "n=8 full_determinism=True trainer.val_only=True", "ok"),
+        ("/sglang@0.9.1", "n=8 full_determinism=True", "ok"),
+        ("/sglang@0.9.1", f"n=8 {DETERMINISTIC}", "mismatch verl-sglang-determinism"),
+        ("/sglang@0.6.1", f"n=8 {DETERMINISTIC}", "ok"),
+        ("/sglang@0.6.1", f"n=8 mode=async {DETERMINISTIC}", "mismatch verl-sglang-determinism"),
+        ("@0.4.1", "mode=async", "mismatch verl-retokenised"),
+        ("@0.6.0", "mode=async model.lora_rank=8", "mismatch verl-lora-request"),
+        ("@0.6.0", "model.lora_rank=8", "ok"),
+        ("@0.6.1", "mode=async model.lora_rank=8", "ok"),
+        ("@0.9.1", SEPARATE_LORA, "mismatch verl-lora-transfer"),
+        ("@0.9.1", f"{SEPARATE_LORA} model.lora.merge=True", "ok"),
+        ("@0.9.1", f"{SEPARATE_LORA} checkpoint_engine.backend=delta_sharded", "unchecked verl-lora-transfer"),
+        ("@0.9.1", f"{SEPARATE_LORA} model_engine=megatron model.lora.rank=8", "mismatch verl-lora-transfer"),
+        ("@0.9.1", "model.lora_rank=8 checkpoint_engine.backend=nccl", "ok"),
+        ("@0.8.0", MERGED_LORA, "mismatch verl-lora-merge"),
+        ("@0.9.0", MERGED_LORA, "ok"),
+    ],
+)
+def test_hazards(run, target, words, expected):
+    assert outcome(run(target, words)) == tuple(expected.split())
+
+
+@pytest.mark.parametrize(
+    ("target", "words", "is_noted"),
+    [
+        ("@0.7.0", "n=8", True),
+        ("@0.7.0", "n=1", False),
+        ("@0.7.1", "n=8", False),
+        ("@0.9.1", "n=8 +engine_kwargs.vllm.seed=0", True),
+        ("/sglang@0.9.1", "n=8 +engine_kwargs.sglang.random_seed=1", True),
+    ],
+)
+def test_a_seed_that_replicas_share_is_only_a_note(run, target, words, is_noted):
+    result = run(target, words)
+    assert (result.verdict, "two replicas" in " ".join(result.notes)) == ("ok", is_noted)
+
+
+def test_merging_is_not_offered_where_the_merge_is_undone(run):
+    words = "model.lora_rank=8 checkpoint_engine.backend=nccl actor.strategy=fsdp2"
+    fixes = run("@0.8.0", words).findings[0]["fix"].split("; or ")
+    assert fixes[0].startswith("move to verl 0.9.0")
+    assert not any(fix.startswith("set actor_rollout_ref.model.lora.merge") for fix in fixes)
+
+
+@pytest.mark.parametrize(
+    ("before", "words", "target", "expected"),
+    [
+        (f"export {ORIGINAL}=1", f"temperature=0.7 {IS}", "0.9.1", "mismatch verl-sglang-variable"),
+        (f"export {ORIGINAL}=0", "temperature=0.7", "0.9.1", "ok"),
+        (f"export {ORIGINAL}=1", "temperature=1.0", "0.9.1", "ok"),
+        (f"export {ORIGINAL}=1", "temperature=0.7 calculate_log_probs=False", "0.9.1", "ok"),
+        (f"export {ORIGINAL}=$(cat flag)", "temperature=0.7", "0.9.1", "unchecked verl-sglang-variable"),
+        (f"export {ORIGINAL}=$(cat flag)", "temperature=1.0", "0.9.1", "ok"),
+        (f"export {ORIGINAL}=1", f"temperature=0.7 {KEPT}", "0.6.0", "ok"),
+        ("export RETURN_ORIGINAL_LOGPROB=True", f"temperature=0.7 {KEPT}", "0.6.0", "mismatch verl-sglang-variable"),
+    ],
+)
+def test_sglangs_variable(check, write, before, words, target, expected):
+    launch = " ".join(["python3 -m verl.trainer.main_ppo", *spelt_out(f"name=sglang {words}")])
+    result = check(write("run.sh", f"{before}\n{launch}\n"), "--target", f"verl@{target}")
+    assert outcome(result) == tuple(expected.split())
+
+
+def test_sglangs_variable_in_the_config_is_cured_by_removing_its_key(check):
+    key = f"ray_kwargs.ray_init.runtime_env.env_vars.{ORIGINAL}"
+    result = check("--target", "verl/sglang@0.9.1", *spelt_out("temperature=0.7"), f"+{key}='true'")
+    assert outcome(result) == ("mismatch", "verl-sglang-variable")
+    assert result.findings[0]["overrides"] == [f"~{key}"]
+
+
+@pytest.mark.parametrize(
+    ("target", "words", "verdict"),
+    [
+        ("@0.9.1", "actor.use_kl_loss=True", "fails"),
+        ("@0.9.1", "algorithm.use_kl_in_reward=True", "fails"),
+        ("@0.9.1", "actor.use_kl_loss=True model.lora_rank=8", "ignored"),
+        ("@0.9.1", "", "ignored"),
+        ("@0.7.1", "actor.use_kl_loss=True", "ignored"),
+    ],
+)
+def test_a_temperature_for_the_reference_raises_where_one_is_built(check, target, words, verdict):
+    result = check("--target", f"verl/vllm{target}", "+actor_rollout_ref.ref.temperature=0.7", *spelt_out(words))
+    assert outcome(result) == (verdict, "stray-key")
+
+
+@pytest.mark.parametrize(
+    ("target", "word", "meant"),
+    [
+        ("@0.9.1", "+minp=0.1", None),
+        ("@0.5.0", "+minp=0.1", "min_p"),
+        ("@0.6.1", "+rep_penalty=1.1", None),
+        ("@0.2", "+val_temperature=0.6", None),
+        ("@0.4.1", "+val_temperature=0.6", "val_kwargs.temperature"),
+    ],
+)
+def test_a_hint_names_only_a_key_that_the_release_takes(run, target, word, meant):
+    hint = f"You probably meant {full_name(meant)}." if meant else "It has no key for this setting."
+    assert hint in run(target, word).findings[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("target", "words", "expected"),
+    [
+        ("@0.9.1", "temperature=0.7", "ok"),
+        ("@0.9.1", "top_p=0.9", "mismatch full-vocabulary-trainer"),
+        ("@0.9.1", "top_k=0", "unchecked unknown-value"),
+        ("@0.5.0", "top_k=0", "fails off-and-greedy-values"),
+    ],
+)
+def test_an_engine_that_is_not_named_matters_only_where_engines_differ(check, target, words, expected):
+    assert outcome(check("--target", f"verl{target}", *spelt_out(words))) == tuple(expected.split())
+
+
+@pytest.mark.parametrize(
+    ("target", "words", "by_sequence"),
+    [
+        ("@0.9.1", {f"{CORRECTION}rollout_is": "sequence"}, True),
+        ("@0.9.1", {f"{CORRECTION}rollout_is": "token"}, False),
+        ("@0.9.1", {f"{CORRECTION}rollout_is": "sequence", f"{CORRECTION}bypass_mode": True}, False),
+    ],
+)
+def test_only_a_weight_for_the_sequence_is_a_product(target, words, by_sequence):
+    assert trace(f"verl{target}", words).by_sequence == by_sequence
+
+
+def test_the_probe_looks_for_every_switch():
+    assert set(verl_inputs.SWITCHES.split()) == set(layout.HYDRA_SWITCHES)
 
 
 def test_a_file_with_val_kwargs_was_not_written_for_a_release_without_them(check, write):

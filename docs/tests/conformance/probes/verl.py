@@ -10,7 +10,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,7 @@ LOSS_INPUTS = ("old_log_probs", "response_mask", "advantages", "rollout_is_weigh
 
 def rows(version: str) -> Iterator[dict]:
     verl_stand_ins.install(version)
+    from . import verl_hazards
     from .verl_rollouts import ENGINES
 
     def row(behaviour: str, call: Callable, engine: str = "vllm", **given: Any) -> dict:
@@ -51,6 +52,7 @@ def rows(version: str) -> Iterator[dict]:
                 yield row("do-sample-is-ignored", request, engine, config=inputs.RECIPE | mode, greedy=True)
         if not synchronous:
             yield row("verl-drops-the-penalty", server, engine, config=inputs.PENALTY, request=inputs.WITHOUT_PENALTY)
+        if has("workers.config"):  # before, only the data can choose a loop
             for options in ({}, {"validation": True}, {"agent_name": "single_turn_agent"}):
                 yield row("verl-custom-loop", custom_loop, engine, config=inputs.CUSTOM_LOOP, **options)
     for cases in (inputs.VLLM_STEPS, *(cases for module, cases in inputs.STEPS_BY_MODULE.items() if has(module))):
@@ -69,6 +71,15 @@ def rows(version: str) -> Iterator[dict]:
         yield row("verl-teacher-temperature", teacher, config=config)
     for behaviour, overrides in _cases(inputs.OVERRIDES):
         yield row(behaviour, compose, overrides=overrides)
+    if has("workers.config"):
+        yield from (row(behaviour, verl_hazards.group, config=config) for behaviour, config in _cases(inputs.GROUPS))
+    if find("workers.engine_workers:CheckpointEngineRegistry"):
+        for behaviour, config in _cases(inputs.TRANSFERS):
+            yield row(behaviour, verl_hazards.sends_adapter, config=config)
+    for config in inputs.REFERENCES if has("workers.engine_workers") else ():
+        yield row("verl-extra-keys", verl_hazards.reference, config=config)
+    for name in verl_config.NAMES:
+        yield row("verl-key-exists", switches, name=name)
     for name in inputs.SECTIONS:
         yield row("verl-no-such-key", keys, name=name)
     for key in inputs.STRAYS:
@@ -165,6 +176,18 @@ def keys(engine: str, name: str) -> list[str]:
     section, pattern = inputs.SECTIONS[name]
     found = [OmegaConf.select(verl_config.defaults(config), section, default=()) for config in verl_config.NAMES]
     return sorted({key for keys in found for key in keys if re.match(pattern, key)})
+
+
+def switches(engine: str, name: str) -> dict[str, bool]:
+    """The reader's switches that one of verl's configs has, each with whether it has a value."""
+    config = OmegaConf.to_container(verl_config.defaults(name))
+    found = {}
+    for key in map(verl_config.full_name, inputs.SWITCHES.split()):
+        *parents, last = key.split(".")
+        section = reduce(lambda outer, part: outer.get(part) or {}, parents, config)
+        if last in section:
+            found[key] = section[last] not in (None, "???")
+    return found
 
 
 def stray(engine: str, key: str) -> None:

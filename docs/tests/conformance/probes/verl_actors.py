@@ -85,13 +85,16 @@ def _model_engine(config: DictConfig, batch: TensorDict) -> TensorDict:
     from verl.utils import tensordict_utils
 
     fused = config.actor_rollout_ref.model.use_fused_kernels
+    # Only torch's kernels run on a CPU, but the others get as far as their check of the temperature.
+    is_greedy = config.actor_rollout_ref.rollout.temperature == 0
+    kernels = config.actor_rollout_ref.model.fused_kernel_options.impl_backend if is_greedy else "torch"
     tensordict_utils.assign_non_tensor(batch, use_remove_padding=False, use_fused_kernels=fused, calculate_entropy=True)
     code = importlib.import_module("verl.workers.engine.fsdp.transformer_impl")
     code.get_device_name = lambda: "cpu"
     settings = MagicMock(batch_invariant=config.actor_rollout_ref.actor.fsdp_config.get("batch_invariant", False))
     engine = unconstructed(code.FSDPEngineWithLMHead, module=MODEL, engine_config=settings)
     with patch.object(type(MODEL), "forward", type(MODEL).forward):  # undoes verl's own patch
-        find("models.transformers.monkey_patch:patch_forward_with_backends")(MODEL, fused, "torch")
+        find("models.transformers.monkey_patch:patch_forward_with_backends")(MODEL, fused, kernels)
         output = engine.forward_step(batch, loss_function=None, forward_only=True)[1]["model_output"]
     return tensordict_utils.get_tensordict(output, {"metrics": {"mfu": 0}})
 

@@ -78,11 +78,11 @@ def _resolved(name: str, engine: str) -> DictConfig:
 def _updated(config: DictConfig, values: dict[str, Any]) -> DictConfig:
     config = copy.deepcopy(config)
     for key, value in values.items():
-        OmegaConf.update(config, _full_name(key), value, force_add=True)
+        OmegaConf.update(config, full_name(key), value, force_add=True)
     return config
 
 
-def _full_name(key: str) -> str:
+def full_name(key: str) -> str:
     if key.startswith(("actor.", "ref.", "model.")):
         return f"actor_rollout_ref.{key}"
     return key if key.startswith(SECTIONS) else f"actor_rollout_ref.rollout.{key}"

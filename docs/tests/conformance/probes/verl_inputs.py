@@ -66,7 +66,8 @@ STEPS_BY_MODULE = {
             {"temperature": t, "model.use_fused_kernels": False, "actor.fsdp_config.batch_invariant": invariant}
             for t in (0.7, 0)
             for invariant in (False, True)
-        ],
+        ]
+        + [{"temperature": 0, "model.fused_kernel_options.impl_backend": kernels} for kernels in ("torch", "triton")],
     },
 }
 
@@ -110,6 +111,7 @@ OVERRIDES = {
     ],
     "verl-key-exists": [[f"{prefix}{ROLLOUT}.top_k=50"] for prefix in ("", "+", "++")],
     "verl-no-such-key": [
+        *([f"{prefix}actor_rollout_ref.model.use_fused_kernels=False"] for prefix in ("", "+")),
         [],
         [f"{ROLLOUT}.temprature=0.6"],
         [f"{ROLLOUT}.max_tokens=100"],
@@ -131,6 +133,39 @@ SECTIONS = {
     "rollout_correction": ("algorithm.rollout_correction", ""),
 }
 
+#: The keys besides the sampling values that the checker reads.
+SWITCHES = """
+name mode n calculate_log_probs use_fire_sampling detokenize topk_log_probs full_determinism checkpoint_engine.backend
+multi_turn.enable multi_turn.completion_callback engine_kwargs.sglang.enable_deterministic_inference
+agent.default_agent_loop agent.agent_loop_config_path agent.agent_loop_manager_class agent.custom_async_server.path
+actor.strategy actor.use_kl_loss actor.tis_imp_ratio_cap actor.fsdp_config.batch_invariant
+model.use_fused_kernels model.fused_kernel_options.impl_backend model.lora_rank model.lora.rank model.lora.merge
+algorithm.adv_estimator algorithm.use_kl_in_reward algorithm.rollout_is algorithm.rollout_is_threshold
+algorithm.rollout_is_level algorithm.rollout_correction.rollout_is algorithm.rollout_correction.rollout_is_threshold
+algorithm.rollout_correction.rollout_rs algorithm.rollout_correction.rollout_token_veto_threshold
+algorithm.rollout_correction.bypass_mode algorithm.rollout_correction.loss_type
+algorithm.rollout_correction.score_centering trainer.val_only trainer.val_before_train trainer.test_freq trainer.use_v1
+trainer.use_legacy_worker_impl trainer.v1.trainer_mode distillation.enabled
+"""
+
+GROUP = {"mode": "async", "n": 2}
+GROUPS = {
+    "verl-shared-seed": [GROUP],
+    "verl-engine-seed": [GROUP | {"engine_kwargs.vllm.seed": 7}],
+    "verl-full-determinism": [GROUP | {"full_determinism": True}],
+    "verl-lora-request": [GROUP | {"model.lora_rank": 8}],
+}
+SEPARATE_LORA = {
+    "actor.strategy": "fsdp2",
+    "model.lora_rank": 8,
+    "checkpoint_engine.backend": "nccl",
+    "trainer.use_legacy_worker_impl": "disable",
+    "trainer.v1.trainer_mode": "separate_async",
+}
+TRANSFERS = {"verl-lora-transfer": [SEPARATE_LORA], "verl-lora-merge": [SEPARATE_LORA | {"model.lora.merge": True}]}
+WITH_REFERENCE = {"actor.use_kl_loss": True, "trainer.use_legacy_worker_impl": "disable"}
+REFERENCES = [WITH_REFERENCE, WITH_REFERENCE | {"ref.temperature": 0.7}]
+
 STRAYS = [
     "topk",
     "sampling_params.top_p",
@@ -143,7 +178,8 @@ STRAYS = [
 
 WITHOUT_PENALTY = {"temperature": 1.0, "top_p": 1.0, "top_k": -1}
 
-CUSTOM_LOOP = PENALTY | {
+CUSTOM_LOOP = {
+    "mode": "async",
     "agent.agent_loop_config_path": "verl_penalty_loop.yaml",
     "agent.default_agent_loop": "penalty_loop",
 }

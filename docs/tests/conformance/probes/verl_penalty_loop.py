@@ -2,7 +2,9 @@ from verl.experimental.agent_loop.single_turn_agent_loop import SingleTurnAgentL
 
 
 class PenaltyLoop(SingleTurnAgentLoop):
+    def __init__(self, *args, extra_sampling, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.extra_sampling = dict(extra_sampling)
+
     async def run(self, sampling_params, **kwargs):
-        penalty = self.config.actor_rollout_ref.rollout.repetition_penalty
-        params = {**sampling_params, "repetition_penalty": penalty}
-        return await super().run(params, **kwargs)
+        return await super().run(sampling_params | self.extra_sampling, **kwargs)

@@ -62,12 +62,12 @@ def _over_own_wrapper(settings: DictConfig, engine: Engine) -> Any:
 
 
 @cache
-def _model_config() -> Any:
+def _model_config(lora_rank: int = 0) -> Any:
     model_config = find("workers.config:HFModelConfig")
-    return model_config and model_config(path=checkpoint())
+    return model_config and model_config(path=checkpoint(), lora_rank=lora_rank)
 
 
-def server(config: DictConfig, engine: Engine) -> Any:
+def server(config: DictConfig, engine: Engine, replica_rank: int = 0) -> Any:
     """The server that agent loops send their requests to, from 0.5."""
     settings = as_workers_take_it(config.actor_rollout_ref.rollout)
     module, *names = SERVERS[settings.name]
@@ -75,7 +75,8 @@ def server(config: DictConfig, engine: Engine) -> Any:
     instance = unconstructed(
         server_class,
         config=settings,
-        model_config=_model_config(),
+        model_config=_model_config(config.actor_rollout_ref.model.get("lora_rank", 0)),
+        replica_rank=replica_rank,
         **dict.fromkeys(["engine", "tokenizer_manager", "llm"], engine),
         **dict.fromkeys(["node_rank", "global_steps", "_admitting"], 0),
         **dict.fromkeys(["lora_as_adapter", "is_vlm_model"], False),
@@ -91,7 +92,7 @@ def server(config: DictConfig, engine: Engine) -> Any:
     if server_class.__name__ == "AsyncSGLangServer":  # it passes each request on to the synchronous rollout
         instance.master_worker.generate.remote = synchronous(config, engine).generate
     if server_class.__name__ == "vLLMHttpServer":
-        instance.run_server = AsyncMock(side_effect=lambda arguments: engine.launch(arguments.logprobs_mode))
+        instance.run_server = AsyncMock(side_effect=lambda arguments: engine.launch(**vars(arguments)))
         asyncio.run(instance.launch_server())
     return instance
 

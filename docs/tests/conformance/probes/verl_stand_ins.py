@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from dataclasses import make_dataclass
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, Literal
 from unittest.mock import MagicMock
 
 import torch
@@ -47,13 +47,16 @@ class Engine:
         self.generation_config = generation_config
         self.sampled: Any = None
         self.requests: list[dict[str, Any]] = []
+        #: The adapter that each of vLLM's requests names, and the seed that its server was started with.
+        self.adapters: list[Any] = []
+        self.seed: int | None = None
         self.logprobs_mode: str | None = None
 
     def __getattr__(self, name: str) -> Any:
         return MagicMock(name=name)
 
-    def launch(self, logprobs_mode: str | None = None, **options: Any) -> "Engine":
-        self.logprobs_mode = logprobs_mode
+    def launch(self, logprobs_mode: str | None = None, seed: int | None = None, **options: Any) -> "Engine":
+        self.logprobs_mode, self.seed = logprobs_mode, seed
         return self
 
     def generate(self, sampling_params: Any, **request: Any) -> Any:
@@ -61,11 +64,13 @@ class Engine:
         if isinstance(sampling_params, dict):
             return [self._sglang(sampling_params)]
         output = self._vllm(sampling_params)
+        self.adapters.append(request.get("lora_request"))
         return [output] if "prompts" in request else _stream(output)
 
     async def add_request(self, request_id: str, prompt: Any, sampling_params: Any, **request: Any) -> Any:
         """The queue of one request's outputs, which vLLM's server reads itself from verl 0.10."""
         output = self._vllm(sampling_params)
+        self.adapters.append(request.get("lora_request"))
         return MagicMock(get_nowait=lambda: output)
 
     async def async_generate(self, sampling_params: dict, **request: Any) -> Any:
@@ -78,6 +83,9 @@ class Engine:
     async def generate_async(self, sampling_params: SamplingParams, **request: Any) -> Any:
         """TRT-LLM, whose answer has the same shape as vLLM's."""
         return self._vllm(sampling_params)
+
+    async def list_loras(self) -> list[int]:
+        return [find("workers.rollout.vllm_rollout.utils:VLLM_LORA_INT_ID")]
 
     async def flush_cache(self) -> None:
         pass
@@ -107,10 +115,11 @@ async def _stream(output: Any) -> AsyncIterator[Any]:
 
 
 class ServeParser(argparse.ArgumentParser):
-    """vLLM's command line, of which only the logprobs mode is read."""
+    """vLLM's command line, of which only the logprobs mode and the seed are read."""
 
     def parse_args(self, args: list[str]) -> argparse.Namespace:
         self.add_argument("--logprobs_mode")
+        self.add_argument("--seed", type=int)
         self.set_defaults(model_tag=None, subparser=None)
         return self.parse_known_args(args)[0]
 
@@ -124,7 +133,8 @@ def install(verl_version: str) -> None:
     placeholders.install("transfer_queue", **verl_queue.API)
     command_line = {"FlexibleArgumentParser": ServeParser, "AsyncEngineArgs": make_dataclass("AsyncEngineArgs", [])}
     wrapped = {"LLM": placeholders.Anything, "UsageContext": MagicMock()}  # for verl's subclasses of old vLLM
-    placeholders.install("vllm", __version__=vllm, SamplingParams=SamplingParams, **command_line, **wrapped)
+    classes = {"SamplingParams": SamplingParams, "MaxLoRARanks": Literal[8]}
+    placeholders.install("vllm", __version__=vllm, **classes, **command_line, **wrapped)
     placeholders.install("sglang", __version__=sglang, SamplingParams=SamplingParams, GenerateReqInput=SimpleNamespace)
     placeholders.install("tensorrt_llm", SamplingParams=SamplingParams)
     for package in ("zmq", "uvloop"):

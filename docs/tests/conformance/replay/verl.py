@@ -9,7 +9,7 @@ from rl_sampling.frameworks import verl
 from rl_sampling.frameworks.target import Target
 from rl_sampling.frameworks.verl import adapter, reader
 from rl_sampling.frameworks.verl.facts import Facts
-from rl_sampling.frameworks.verl.keys import VAL, full_name, names
+from rl_sampling.frameworks.verl.keys import VAL, full_name, names, switches_in
 from rl_sampling.model.parameters import PARAMETERS
 from rl_sampling.model.values import pick
 from rl_sampling.read.launch import Launch
@@ -52,9 +52,33 @@ def server(target, config, request):
 
 
 def custom_loop(target, config, validation=False, agent_name=None):
-    """The loop on the verl page adds the configured penalty to each request, unless the data names another loop."""
-    penalty = pick(config, "repetition_penalty")
-    return request(target, penalty, validation=validation) | ({} if agent_name else penalty)
+    """The loop on the verl page adds its penalty to each request, unless the data names another loop."""
+    penalty = {} if agent_name else {"repetition_penalty": 1.2}
+    return request(target, pick(config, "mode"), validation=validation) | penalty
+
+
+def group(target, config):
+    run = trace(target, config)
+    found = {cause.behaviour for cause in run.causes_at("rollout")}
+    return {
+        "replicas_share_a_seed": any("two replicas" in note for note in run.notes),
+        "requests_share_a_seed": "verl-full-determinism" in found,
+        "names_an_adapter": "model.lora_rank" in config and "verl-lora-request" not in found,
+    }
+
+
+def sends_adapter(target, config):
+    return trace(target, config).on_policy
+
+
+def reference(target, config):
+    keys = ("actor_rollout_ref", "ref", "temperature")
+    if "ref.temperature" in config and (error := adapter.stray(Target.parse(target).release, keys, config, Facts())):
+        raise Rejected(error)
+
+
+def switches(target, name):
+    return switches_in(name, Target.parse(target).version)
 
 
 def phases(target, config):
@@ -93,6 +117,8 @@ CALLS = {
     "keys": listed,
     "fields": listed,
     "custom-loop": custom_loop,
+    "sends-adapter": sends_adapter,
+    **{call.__name__: call for call in (group, reference, switches)},
     **{call.__name__: call for call in (step, request, sample, server, phases, teacher, compose, stray)},
     **dumps.CALLS,
 }

@@ -3,8 +3,9 @@
 from typing import Any
 
 from rl_sampling.errors import Unsupported
+from rl_sampling.frameworks import variables
 from rl_sampling.frameworks.run import Run
-from rl_sampling.frameworks.verl import engine, hf_rollout, trainer
+from rl_sampling.frameworks.verl import engine, hazards, hf_rollout, trainer
 from rl_sampling.frameworks.verl.engine import Way, way_of
 from rl_sampling.frameworks.verl.facts import Facts
 from rl_sampling.frameworks.verl.guards import UNEXPECTED, accepted, misplaced, unexpected
@@ -99,7 +100,9 @@ def trace(run: Run[Release, Facts], config: Config) -> Trace:
     reported = None if run.path == hf_rollout.PATH else _reported(run, p, way, applied, scored)
     trainer.score_teachers(run, p)
     weighted = trainer.weighted(run, p, reported, scored)
-    return run.trace(p, sampler, sent, applied, reported, scored, weighted=weighted)
+    hazards.record(run, p, way)
+    by_sequence = trainer.weighs_sequences(run.release, p)
+    return run.trace(p, sampler, sent, applied, reported, scored, weighted=weighted, by_sequence=by_sequence)
 
 
 def _launched(run: Run[Release, Facts], config: Config) -> Params:
@@ -163,4 +166,6 @@ def _reported(
         return reported
     is_default = run.path == "vllm" and mode is None
     run.compare_reported(applied, reported, "verl-raw-logprobs" if is_default else "engine-logprobs", run.path)
+    if run.path == "sglang" and not rescores:
+        return variables.sglang_logprobs(run, run.facts.variables, applied, "verl-sglang-variable")
     return reported

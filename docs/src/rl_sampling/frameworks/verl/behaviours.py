@@ -1,5 +1,6 @@
 """verl's behaviours."""
 
+from rl_sampling.frameworks.verl import hazards
 from rl_sampling.model.behaviour import REMOVE, Page, Remedy, changing, keeping
 
 PAGE = Page("design-docs/verl")
@@ -14,7 +15,9 @@ BEHAVIOURS = (
     PAGE.section("full-vocabulary-trainer", "Top-p and top-k change only the sampler"),
     PAGE.section("verl-megatron-temperature", "The Megatron actor ignores temperature before 0.6.0"),
     PAGE.section(
-        "verl-temperature-zero", "Temperature 0 gives a NaN loss", keeping({"model.use_fused_kernels": False})
+        "verl-temperature-zero",
+        "Temperature 0 gives a NaN loss, or raises",
+        keeping({"model.use_fused_kernels": False}),
     ),
     PAGE.section(
         "verl-drops-the-penalty",
@@ -47,6 +50,11 @@ BEHAVIOURS = (
         keeping({"calculate_log_probs": False}),
     ),
     PAGE.section(
+        "verl-sglang-variable",
+        "An environment variable makes SGLang's logprobs raw",
+        keeping("take {key} out of the workers' environment"),
+    ),
+    PAGE.section(
         "verl-trtllm-logprobs",
         "TRT-LLM's logprobs",
         keeping("compare the logged logprobs with rl-sampling diagnose"),
@@ -56,7 +64,7 @@ BEHAVIOURS = (
         "verl-rollout-correction",
         "Rollout correction",
         KEEP_LOGPROBS,
-        keeping("write the switch that your release has, from the linked table"),
+        keeping("take a switch, and a release that has it, from the linked table"),
     ),
     PAGE.section("verl-bypass-mode", "Bypass mode", KEEP_LOGPROBS, NO_BYPASS),
     PAGE.section("verl-score-centering", "Score centering"),
@@ -71,8 +79,9 @@ BEHAVIOURS = (
     PAGE.section("penalty-needs-a-plus", "Could not override repetition_penalty"),
     PAGE.section("verl-no-such-key", "Could not override another key"),
     PAGE.section("verl-key-exists", "Could not append to config"),
-    PAGE.section("verl-extra-keys", "Min-p, presence penalty and other added keys"),
+    PAGE.section("verl-extra-keys", "Min-p, presence penalty and other added keys", keeping({"detokenize": True})),
     PAGE.section("verl-sync-removed", "Rollout mode 'sync' has been removed", keeping({"mode": "async"})),
+    *hazards.BEHAVIOURS,
 )
 
 #: For the engines' behaviours, by their ids.

@@ -10,7 +10,7 @@ from rl_sampling.frameworks.verl import request
 from rl_sampling.frameworks.verl.facts import Facts
 from rl_sampling.frameworks.verl.keys import VAL, added_parameters
 from rl_sampling.frameworks.verl.releases import Release
-from rl_sampling.model.values import Config, grouped, pick
+from rl_sampling.model.values import Config, Params, grouped, pick
 
 Way = Literal["sync", "loop", "chat"]
 
@@ -50,7 +50,7 @@ def validation_samples(release: Release, p: Config) -> bool:
     return bool(release.has_val_kwargs and p[f"{VAL}do_sample"])
 
 
-def synchronous(run: Run[Release, Facts], p: Config, greedy: bool) -> dict[str, Any]:
+def synchronous(run: Run[Release, Facts], p: Params, greedy: bool) -> dict[str, Any]:
     sent = _copied(run, p)
     if greedy or (run.validation and not validation_samples(run.release, p)):
         return sent | GREEDY | ({"min_p": 0.0} if run.path == "vllm" else NO_PENALTIES)
@@ -59,17 +59,20 @@ def synchronous(run: Run[Release, Facts], p: Config, greedy: bool) -> dict[str, 
     return sent
 
 
-def _copied(run: Run[Release, Facts], p: Config) -> dict[str, Any]:
+def _copied(run: Run[Release, Facts], p: Params) -> dict[str, Any]:
     """Copy each key that the engine's sampling class has, as the synchronous rollout does."""
     if p.get("use_fire_sampling"):
         raise Unsupported("FIRE sampling gives the first token its own values.", "use_fire_sampling", "verl-extra-keys")
+    if run.path == "vllm" and p.get("stop") and not p.get("detokenize"):  # verl's own default for it is false
+        message = "stop strings are only supported when detokenize is True. Set detokenize=True to use stop."
+        p.refuse("stop", message, "verl-extra-keys")
     engine = engines.ENGINES[run.path]
     known = [*engine.takes(engine.Release.at(run.engine_versions[run.path])), *keys_of(run.path).unmodelled]
     penalty = {"repetition_penalty": 1.0} if run.release.has_config_class else {}
     return (penalty if run.path == "vllm" else NO_PENALTIES) | pick(grouped(p), *known)
 
 
-def agent_loop(run: Run[Release, Facts], p: Config, greedy: bool) -> dict[str, Any]:
+def agent_loop(run: Run[Release, Facts], p: Params, greedy: bool) -> dict[str, Any]:
     release = run.release
     sent = request.agent_loop(release, p, run.validation)
     if run.validation:

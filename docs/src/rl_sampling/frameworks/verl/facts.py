@@ -1,6 +1,8 @@
 """What bears on a run of verl and is no key of its config."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from rl_sampling.frameworks.variables import Variables
 
 
 @dataclass(frozen=True)
@@ -9,6 +11,7 @@ class Facts:
     entry: str = ""
     #: The name of a config that the launch takes its defaults from, and that is not on this disk.
     config_not_found: str = ""
+    variables: Variables = field(default_factory=Variables)
 
     @property
     def only_generates(self) -> bool:

@@ -1,6 +1,16 @@
 """What verl's config classes refuse before any rollout."""
 
-from rl_sampling.frameworks.verl.keys import OTHER_SECTIONS, TIS_CAP, VAL, defaults, names, strategy
+from rl_sampling.frameworks.verl.keys import (
+    LORA_RANKS,
+    OTHER_SECTIONS,
+    TIS_CAP,
+    VAL,
+    defaults,
+    has_old_actor,
+    is_above,
+    names,
+    strategy,
+)
 from rl_sampling.frameworks.verl.releases import Release
 from rl_sampling.model.values import Config, Params
 
@@ -47,6 +57,20 @@ def misplaced(release: Release, key: str, config: Config) -> str | None:
     section, _, keyword = key.partition(".")
     actor = "McoreActorConfig" if strategy(config) == "megatron" else "FSDPActorConfig"
     classes = {"actor": actor, "model": "HFModelConfig", "agent": "AgentLoopConfig", "multi_turn": "MultiTurnConfig"}
+    if _builds_reference(release, config):
+        classes["ref"] = actor
     if release.has_config_class and section in classes and "." not in keyword:
         return UNEXPECTED.format(classes[section], keyword)
     return None
+
+
+def _builds_reference(release: Release, config: Config) -> bool:
+    """Whether `ref` becomes a config class. With LoRA, the actor without its adapter is the reference policy."""
+    is_needed = config.get("actor.use_kl_loss") or config.get("algorithm.use_kl_in_reward")
+    has_lora = any(is_above(config.get(key), 0) for key in LORA_RANKS)
+    return bool(release.has_reference_class and is_needed and not has_lora and not has_old_actor(release, config))
+
+
+def takes(release: Release, key: str) -> bool:
+    """Whether a rollout key can be written: it does not raise, and one for validation is there to be read."""
+    return unexpected(release, key, {}) is None and (key in defaults(release) or not key.startswith(VAL))

@@ -23,6 +23,9 @@ OTHER_SECTIONS = ("actor.", "model.", "model_engine", "algorithm.", "trainer.", 
 #: What Hydra's files hold in every release that has the key. The config classes' own defaults for validation differ.
 HYDRA = {"temperature": 1.0, "top_p": 1, "top_k": -1, "do_sample": True}
 HYDRA |= {f"{VAL}temperature": 0, f"{VAL}top_p": 1.0, f"{VAL}top_k": -1, f"{VAL}do_sample": False}
+FUSED, KERNELS = "model.use_fused_kernels", "model.fused_kernel_options.impl_backend"
+#: FSDP takes LoRA's rank from the first, and Megatron from the second.
+LORA_RANKS = ("model.lora_rank", "model.lora.rank")
 #: This key was only ever in commits between 0.5.0 and 0.6.0, but scripts still name it.
 TIS_CAP = "actor.tis_imp_ratio_cap"
 
@@ -52,6 +55,13 @@ def _tables() -> dict[str, dict[str, str]]:
     return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
 
+@cache
+def switches_in(config: str, version: str) -> dict[str, bool]:
+    """Give the switches that one of verl's configs has, by their full names, each with whether it has a value."""
+    marked = sorted(names("switches", version) | names(config, version))
+    return {full_name(name.removesuffix("?")): not name.endswith("?") for name in marked}
+
+
 def defaults(release: Release) -> dict[str, Any]:
     """The rollout's keys that bear on sampling and that Hydra knows without a `+`."""
     switches = {
@@ -66,6 +76,15 @@ def defaults(release: Release) -> dict[str, Any]:
 def strategy(config: Config) -> str:
     """What trains the actor. `model_engine` chooses the actor's whole section, in which `strategy` may still be set."""
     return str(config.get("actor.strategy") or config.get("model_engine") or "fsdp")
+
+
+def has_old_actor(release: Release, config: Config) -> bool:
+    """Whether the actors that came before the model engines train."""
+    return release.has_old_actors and config.get("trainer.use_legacy_worker_impl") != "disable"
+
+
+def is_above(value: object, limit: int) -> bool:
+    return isinstance(value, int | float) and value > limit
 
 
 def added_parameters(config: Config) -> dict[str, str]:

@@ -6,9 +6,20 @@ from typing import Any
 
 from rl_sampling.engines import ENGINES
 from rl_sampling.frameworks.settings import FLAG, Key
-from rl_sampling.frameworks.verl import adapter
+from rl_sampling.frameworks.verl import adapter, hazards
 from rl_sampling.frameworks.verl.engine import CUSTOM_CODE, GREEDY, OWN_LOOPS
-from rl_sampling.frameworks.verl.keys import CORRECTION, HYDRA, TIS_CAP, VAL, full_name, names
+from rl_sampling.frameworks.verl.keys import (
+    CORRECTION,
+    FUSED,
+    HYDRA,
+    KERNELS,
+    LORA_RANKS,
+    ROLLOUT,
+    TIS_CAP,
+    VAL,
+    full_name,
+    names,
+)
 from rl_sampling.frameworks.verl.trainer import BYPASS, CENTERING, INVARIANT, TEACHERS, VETO
 from rl_sampling.model.behaviour import REMOVE
 from rl_sampling.model.parameters import PARAMETERS
@@ -16,9 +27,9 @@ from rl_sampling.read.document import Tree
 from rl_sampling.read.strays import Layout
 from rl_sampling.read.tree import find
 
-#: Each switch, with one value of each kind that it can have.
+#: Each switch, with one value of each kind that it can have. One that changes only a message has a single value.
 SWITCHES: dict[str, tuple[Any, ...]] = {
-    "name": adapter.PATHS,
+    "name": ("vllm", "sglang", "trtllm"),
     "mode": ("async", "sync"),
     "n": (1, 2),
     "calculate_log_probs": FLAG,
@@ -27,13 +38,21 @@ SWITCHES: dict[str, tuple[Any, ...]] = {
     "agent.default_agent_loop": (OWN_LOOPS[0], "custom"),
     **dict.fromkeys(CUSTOM_CODE, (None, "custom")),
     "model_engine": ("dp", "megatron", "torchtitan"),
-    "actor.strategy": ("fsdp", "megatron", "torchtitan"),
-    "model.use_fused_kernels": FLAG,
+    "actor.strategy": ("fsdp", "fsdp2", "megatron", "torchtitan"),
+    "actor.use_kl_loss": FLAG,
+    FUSED: FLAG,
+    KERNELS: ("auto",),
+    **dict.fromkeys(LORA_RANKS, (0, 8)),
+    **dict.fromkeys((hazards.MERGE, hazards.DETERMINISM, hazards.SGLANG_DETERMINISM, "detokenize"), FLAG),
+    hazards.TRANSFER: ("naive", "nccl"),
+    hazards.TRAINER_MODE: ("sync", "separate_async"),
     TIS_CAP: (-1, 2.0),
     "algorithm.adv_estimator": ("grpo", "remax"),
     "algorithm.use_kl_in_reward": FLAG,
     "algorithm.rollout_is": FLAG,
     "algorithm.rollout_is_threshold": (None, 2.0),
+    "algorithm.rollout_is_level": ("token",),
+    f"{CORRECTION}loss_type": ("ppo_clip",),
     f"{CORRECTION}rollout_is": (None, "token"),
     f"{CORRECTION}rollout_is_threshold": (2.0, None),
     f"{CORRECTION}rollout_rs": (None, "token_k1"),
@@ -48,6 +67,8 @@ SWITCHES: dict[str, tuple[Any, ...]] = {
     "trainer.use_legacy_worker_impl": ("auto", "disable"),
     "distillation.enabled": FLAG,
 }
+#: Those that Hydra treats as keys. `model_engine` chooses a group of files.
+HYDRA_SWITCHES = tuple(name for name in SWITCHES if name != "model_engine")
 #: Where a sampling key is another model's, the user's own, or an engine's argument, which the adapter judges.
 FOREIGN = (
     r"(distillation|critic|env|data\.sampler)\.|.*\.(override_config|custom)\."
@@ -68,9 +89,10 @@ def listed(rollout: str) -> dict[str, Key]:
 
 @cache
 def layout(rollout: str) -> Layout:
-    """Say where the sampling keys belong. The switches are left out, since other sections have a `name` too."""
+    """Say where the sampling keys belong. No switch can be a stray, since other sections have a `name` too."""
     sampling = [key.name for name, key in listed(rollout).items() if not key.choices or name == "calculate_log_probs"]
-    return Layout(tuple(sampling), FOREIGN, whole=False)
+    switches = tuple(map(full_name, HYDRA_SWITCHES)) if rollout == ROLLOUT else ()
+    return Layout(tuple(sampling), FOREIGN, whole=False, switches=switches)
 
 
 def further(tree: Tree, rollout: str, usual: Collection[str]) -> dict[str, Key]:

@@ -6,7 +6,9 @@ from functools import cache
 
 from rl_sampling.frameworks.settings import Refusal
 from rl_sampling.frameworks.verl import layout
-from rl_sampling.frameworks.verl.keys import CORRECTION, ROLLOUT, TIS_CAP, full_name, names
+from rl_sampling.frameworks.verl.entry import OWN_CONFIGS
+from rl_sampling.frameworks.verl.keys import CORRECTION, ROLLOUT, TIS_CAP, full_name, names, switches_in
+from rl_sampling.frameworks.verl.releases import Release
 from rl_sampling.read.document import Tree
 from rl_sampling.read.overrides import Override
 from rl_sampling.read.tree import find
@@ -32,7 +34,18 @@ def of_missing_keys(overrides: Sequence[Override], version: str, base: Tree) -> 
 
 
 def is_for_other_releases(override: Override, version: str) -> bool:
+    """Whether a release lacks an override's key or wants another prefix for it, and some other release takes it."""
+    if override.name in layout.layout(ROLLOUT).switches:
+        return not _takes(version, override) and any(_takes(other, override) for other in Release.VERSIONS)
     return _head(override.name) in _known("") - _known(version)
+
+
+def _takes(version: str, override: Override) -> bool:
+    """Whether either of a release's configs lets an override set a switch."""
+    states = [switches_in(config, version).get(override.name) for config in OWN_CONFIGS]
+    if override.prefix == "+":
+        return not all(states)
+    return override.prefix == "++" or any(state is not None for state in states)
 
 
 def explained_by(override: Override) -> str:

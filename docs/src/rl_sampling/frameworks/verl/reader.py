@@ -4,15 +4,25 @@ from collections.abc import Mapping, Sequence
 from functools import cache, reduce
 from pathlib import Path
 
+from rl_sampling.frameworks import variables
 from rl_sampling.frameworks.settings import FLAG, Key, Missing, Refusal, Settings, compose, take
-from rl_sampling.frameworks.verl import adapter, layout
+from rl_sampling.frameworks.verl import adapter, guards, layout
 from rl_sampling.frameworks.verl import overrides as refusals
 from rl_sampling.frameworks.verl.entry import OWN_CONFIGS, Entry, checkout_defaults, entry_of
 from rl_sampling.frameworks.verl.facts import Facts
-from rl_sampling.frameworks.verl.keys import HYDRA, ROLLOUT, VAL, defaults, full_name, names, rollout_section
+from rl_sampling.frameworks.verl.keys import (
+    HYDRA,
+    ROLLOUT,
+    VAL,
+    defaults,
+    full_name,
+    names,
+    rollout_section,
+    switches_in,
+)
 from rl_sampling.frameworks.verl.layout import section
 from rl_sampling.frameworks.verl.releases import Release
-from rl_sampling.frameworks.verl.trainer import BYPASS, TEACHER
+from rl_sampling.frameworks.verl.trainer import TEACHER
 from rl_sampling.model.parameters import PARAMETERS
 from rl_sampling.read import hydra_defaults
 from rl_sampling.read.document import MISSING, Leaf, Tree, Unknown
@@ -20,12 +30,17 @@ from rl_sampling.read.inheritance import Composed, Files
 from rl_sampling.read.interpolation import text_at
 from rl_sampling.read.launch import Launch
 from rl_sampling.read.overrides import Override
+from rl_sampling.read.strays import Stray
 from rl_sampling.read.tree import find, merge, put
 
 #: Where the defaults of `main_generation` differ.
 GENERATION = {"top_p": 0.7, "top_k": 50}
 NO_TEMPERATURE = Missing("temperature", "the trainer reads it straight from the config", "verl-no-such-key")
 DELETED = Leaf(Unknown("deleted, so that some of verl's code takes a default of its own, and some raises"))
+NO_ENGINE = Leaf(Unknown("not set, though verl requires it"))
+#: These stand for a switch of Hydra's files, with a value and with none. The adapter knows the values that matter.
+SET, NULL = Leaf("as shipped"), Leaf(None)
+RUNTIME_ENV = "ray_kwargs.ray_init.runtime_env.env_vars"
 
 
 def recognises(own: Tree) -> bool:
@@ -45,12 +60,18 @@ def fits(settings: Settings[Facts], release: Release) -> bool:
     if any(refusals.is_for_other_releases(refusal.override, release.like) for refusal in settings.refused):
         return False
     rollout = section(settings.tree, ROLLOUT)
-    written = {key for key, entry in rollout.items() if isinstance(entry, dict) or entry.file} - set(PARAMETERS)
+    written = {key for key, entry in rollout.items() if _is_written(entry)} - set(PARAMETERS)
     if not release.has_val_kwargs and any(leaf.file for key, leaf in settings.leaves.items() if key.startswith(VAL)):
         return False
     if not release.has_config_class:
         return "_target_" not in written
     return written.isdisjoint(names("RolloutConfig") - names("RolloutConfig", release.like))
+
+
+def _is_written(entry: Tree | Leaf) -> bool:
+    if isinstance(entry, Leaf):
+        return entry.file is not None
+    return not entry or any(map(_is_written, entry.values()))
 
 
 def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
@@ -59,42 +80,58 @@ def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
     tree, refused = _composed(launch, release, entry, checkout)
     _require_sections(tree, rollout)
     usual = {*names("rollout", release.like), *names("RolloutConfig", release.like), *section(checkout, ROLLOUT)}
-    strays = layout.layout(rollout).strays(tree) if entry.has_known_keys else []
+    strays = _strays(tree, release, rollout) if entry.has_known_keys else []
     misspelt = {stray.name for stray in strays}
     further = {key: own for key, own in layout.further(tree, rollout, usual).items() if own.name not in misspelt}
     keys = layout.listed(rollout) | further
 
-    engine, notes = keys["name"].name, []
-    if getattr(find(tree, engine), "value", None) == MISSING:
-        tree = put(tree, engine, None)
+    if getattr(find(tree, keys["name"].name), "value", None) == MISSING:
+        tree = put(tree, keys["name"].name, NULL)
     leaves = {"model_engine": Leaf("megatron")} if entry.megatron else {}
-    leaves |= take(tree, keys, launch.environment)
-    if TEACHER in leaves and leaves[TEACHER].file is None:  # it follows the rollout's temperature
-        del leaves[TEACHER]
+    valued = {name: key for name, key in keys.items() if not _stands_in(find(tree, key.name))}
+    leaves |= take(tree, valued, launch.environment)
     if "name" not in leaves and not path and release.has_config_class and rollout == ROLLOUT:
-        notes.append(f"{engine} is not set, and verl requires it; vllm was assumed.")
+        leaves["name"], keys["name"] = NO_ENGINE, keys["name"]._replace(choices=("vllm", "sglang"))
     missing = [] if "temperature" in leaves else [NO_TEMPERATURE]
     own = defaults(release)
     leaves |= {key: DELETED for key in HYDRA if key in own and key not in leaves and key != "temperature"}
-    facts = Facts(entry.name, entry.not_found)
+    found, places = variables.of_workers(
+        launch, tree, variables.SGLANG, [RUNTIME_ENV] if release.has_runtime_env else []
+    )
+    facts = Facts(entry.name, entry.not_found, found)
     return Settings(
         tree=tree,
         keys=_for_the_phases_that_run(release, keys, leaves, facts),
         leaves=leaves,
         facts=facts,
+        beside=places,
         path=path,
         refused=refused,
         missing=missing,
         strays=strays,
         model=text_at(tree, rollout.removesuffix("rollout") + "model.path", launch.environment),
-        notes=notes,
     )
+
+
+def _stands_in(entry: Tree | Leaf | None) -> bool:
+    return entry is SET or entry is NULL
+
+
+def _strays(tree: Tree, release: Release, rollout: str) -> list[Stray]:
+    """Find the stray keys. None is said to stand for a key that this release would refuse or never read."""
+    return [
+        stray if guards.takes(release, stray.meant.removeprefix(f"{rollout}.")) else stray._replace(meant="")
+        for stray in layout.layout(rollout).strays(tree)
+    ]
 
 
 def _composed(launch: Launch, release: Release, entry: Entry, checkout: Tree) -> tuple[Tree, list[Refusal]]:
     """The overrides, over the launch's config, over its checkout's sampling values, over the release's defaults."""
     rollout = rollout_section(entry.name)
-    base = _defaults(release, rollout)
+    base = _defaults(release, entry)
+    for name in layout.layout(rollout).switches if checkout else ():
+        if _differs(checkout, base, name):
+            base = put(base, name, NULL)  # so that neither form of an override is refused
     for key in layout.listed(rollout).values() if checkout else ():
         if key.asks and isinstance(leaf := find(checkout, key.name), Leaf):
             base = put(base, key.name, Leaf(leaf.value))  # with no file, since the user did not write it
@@ -107,21 +144,28 @@ def _composed(launch: Launch, release: Release, entry: Entry, checkout: Tree) ->
     return tree, missing + refused
 
 
-def _defaults(release: Release, rollout: str) -> Tree:
-    """Give the release's defaults, with each switch that a remedy may set, so that it needs no plus."""
+def _differs(checkout: Tree, base: Tree, name: str) -> bool:
+    """Whether a checkout has a switch that its release lacks, or has the switch's section without it."""
+    if find(checkout, name) is not None:
+        return find(base, name) is None
+    return find(base, name) is SET and find(checkout, name.rpartition(".")[0]) is not None
+
+
+def _defaults(release: Release, entry: Entry) -> Tree:
+    """Give the release's sampling defaults, and a stand-in for each other switch that its config has."""
+    rollout = rollout_section(entry.name)
     values = defaults(release) | ({} if rollout == ROLLOUT else GENERATION)
-    values["model.use_fused_kernels"] = release.fuses_by_default
-    values |= {BYPASS: False} if release.has_correction else {}
-    values |= {TEACHER: None} if release.has_teachers else {}
-    return _as_tree(tuple(values.items()), rollout)
+    config = OWN_CONFIGS[1] if entry.megatron else OWN_CONFIGS[0]
+    switches = switches_in(config, release.like) if rollout == ROLLOUT else {}
+    leaves = {name: SET if has_value else NULL for name, has_value in switches.items()}
+    leaves |= {TEACHER: NULL} if release.has_teachers else {}  # it follows the rollout's temperature
+    leaves |= {full_name(key, rollout): Leaf(value) for key, value in values.items()}
+    return _as_tree(tuple(leaves.items()))
 
 
 @cache
-def _as_tree(values: tuple[tuple[str, object], ...], rollout: str) -> Tree:
-    tree: Tree = {}
-    for key, value in values:
-        tree = put(tree, full_name(key, rollout), Leaf(value))
-    return tree
+def _as_tree(leaves: tuple[tuple[str, Leaf], ...]) -> Tree:
+    return reduce(lambda tree, named: put(tree, *named), leaves, {})
 
 
 def _require_sections(tree: Tree, rollout: str) -> None:

@@ -56,6 +56,10 @@ class Release(releases.Release):
     has_chat_scheduler = has("0.4.1", "verl.chat-scheduler", "`mode=async` sends chat requests")
     has_agent_loop = has("0.5.0..", "verl.first-loop", "`mode=async` runs agent loops, which send a penalty of 1.0")
     has_engine_kwargs = has("0.4.0..", "verl.engine-kwargs", "`engine_kwargs` reaches the engine")
+    has_runtime_env = has("0.6.0..", "verl.runtime-env", "The config can set the workers' environment variables")
+    has_reference_class = has(
+        "0.7.0..", "verl.reference-class", "With the model engines, a `ref` key that the actor's class lacks raises"
+    )
     has_sglang = has("0.3.0.post0..", "verl.first-sglang", "SGLang is a backend")
     has_hf_rollout = has("..0.5.0", "verl.hf", "`name=hf` samples with transformers")
     has_trtllm = has("0.8.0..", "verl.trtllm", "TRT-LLM is a backend")
@@ -93,6 +97,9 @@ class Release(releases.Release):
     floors_the_divisor = has("0.7.1..", "verl.trainer", "The model engines divide by at least 1e-8")
     floors_fused_megatron = has("0.9.0..", "verl.fused-megatron", "Megatron's fused kernels divide by at least 1e-8")
     fuses_by_default = has("0.10.0..", "verl.fused-by-default", "`model.use_fused_kernels` is on by default")
+    kernels_check_temperature = has(
+        "0.10.0..", "verl.kernel-guard", "The default fused kernels raise at a temperature of 0"
+    )
     has_invariant_mode = has(
         "0.10.0..", "verl.batch-invariant", "FSDP has a `batch_invariant` mode, which ignores a temperature of 0"
     )
@@ -107,3 +114,16 @@ class Release(releases.Release):
     )
     has_teachers = has("0.8.0..", "verl.teacher", "Distillation exists, and scores its teachers at temperature 1")
     teacher_raises = has("0.8.0", "verl.teacher-raises", "A teacher's temperature other than 1 raises")
+
+    # Hazards
+    shares_seed = has("0.5.0..0.7.0", "verl.shared-seed", "In `mode=async`, every vLLM replica has the same seed")
+    passes_sglang_kwargs = has("0.6.1..", "verl.sglang-kwargs", "All of `engine_kwargs.sglang` reaches SGLang's server")
+    seeds_requests = has("0.9.0..", "verl.request-seed", "`full_determinism` gives each request its replica's seed")
+    omits_adapter = has("0.6.0", "verl.no-adapter", "In `mode=async`, vLLM's requests do not name the LoRA adapter")
+    transfers_base_only = has(
+        "0.7.1..", "verl.base-only", "A checkpoint engine sends FSDP's weights without an unmerged LoRA adapter"
+    )
+    megatron_transfers_base_only = has(
+        "0.8.0..", "verl.megatron-base-only", "It sends Megatron's weights without an unmerged LoRA adapter too"
+    )
+    undoes_merge = has("0.7.1..0.8.0", "verl.merge-undone", "FSDP2 undoes a LoRA merge before it sends the weights")

@@ -3,7 +3,7 @@
 from rl_sampling.errors import Unsupported
 from rl_sampling.frameworks.run import Run
 from rl_sampling.frameworks.verl.facts import Facts
-from rl_sampling.frameworks.verl.keys import CORRECTION, TIS_CAP, strategy
+from rl_sampling.frameworks.verl.keys import CORRECTION, FUSED, KERNELS, TIS_CAP, has_old_actor, strategy
 from rl_sampling.frameworks.verl.releases import Release
 from rl_sampling.model.distribution import RAW, Distribution, asked
 from rl_sampling.model.filters import Temperature, greedy_by
@@ -32,14 +32,15 @@ def require_covered(run: Run[Release, Facts], p: Config) -> None:
         if p.get(key):
             message = "Score centering changes what the trainer scores, and is not modelled."
             raise Unsupported(message, key, "verl-score-centering")
-    if p.get("algorithm.adv_estimator") == "remax" and _is_v1(run, p):
+    if p.get("algorithm.adv_estimator") == "remax" and is_v1(run, p):
         message = (
             "ReMax needs a greedy baseline, which the v1 trainer never asks for. What it does then is not modelled."
         )
         raise Unsupported(message, "algorithm.adv_estimator", "do-sample-is-ignored")
 
 
-def _is_v1(run: Run[Release, Facts], p: Config) -> bool:
+def is_v1(run: Run[Release, Facts], p: Config) -> bool:
+    """Whether the v1 trainer runs."""
     release = run.release
     is_chosen = p.get("trainer.use_v1", True) or not release.has_ray_trainer
     return bool(release.has_queue_trainer and is_chosen and not run.facts.entry)
@@ -53,6 +54,8 @@ def scored(run: Run[Release, Facts], p: Params, applied: Distribution) -> Distri
         run.compare_scored(applied, tempered, "full-vocabulary-trainer")
         run.compare_scored(tempered, RAW, "verl-megatron-temperature")
         return RAW
+    if temperature == 0 and _kernels_check(run.release, p):
+        p.refuse("temperature", "temperature must be a positive float, but got 0.0", "verl-temperature-zero")
     if temperature == 0:
         message = f"the trainer divides the logits by temperature={p['temperature']}, which yields NaN"
         p.refuse("temperature", message, "verl-temperature-zero")
@@ -65,11 +68,24 @@ def scored(run: Run[Release, Facts], p: Params, applied: Distribution) -> Distri
 
 
 def _floors(release: Release, p: Config) -> bool:
-    is_old_actor = release.has_old_actors and p.get("trainer.use_legacy_worker_impl") != "disable"
-    if is_old_actor or not release.floors_the_divisor or strategy(p) == "torchtitan":
+    if has_old_actor(release, p) or not release.floors_the_divisor or strategy(p) == "torchtitan":
         return False
-    is_fused = p.get("model.use_fused_kernels", release.fuses_by_default)
+    is_fused = p.get(FUSED, release.fuses_by_default)
     return not is_fused or (strategy(p) == "megatron" and release.floors_fused_megatron)
+
+
+def _kernels_check(release: Release, p: Config) -> bool:
+    """Whether FSDP's fused kernels are Triton's or TileLang's, as they are by default. Those of torch divide by 0."""
+    is_fused = p.get(FUSED, release.fuses_by_default) and strategy(p) != "torchtitan"
+    return bool(release.kernels_check_temperature and is_fused and p.get(KERNELS) not in ("torch", "liger"))
+
+
+def weighs_sequences(release: Release, p: Config) -> bool:
+    """Whether the correction multiplies the weights of a response's tokens. In bypass mode, only REINFORCE uses any."""
+    if release.has_rollout_is:
+        return p.get("algorithm.rollout_is_level") == "sequence"
+    uses_weights = not p.get(BYPASS) or p.get(f"{CORRECTION}loss_type") == "reinforce"
+    return uses_weights and p.get(f"{CORRECTION}rollout_is") == "sequence"
 
 
 def weighted(run: Run[Release, Facts], p: Params, reported: Distribution | None, scored: Distribution) -> bool:
@@ -109,7 +125,7 @@ def _bypasses(run: Run[Release, Facts], p: Params, reported: Distribution | None
         raise Unsupported("Not every version of the DAPO recipe reads this key.", BYPASS, "verl-entry-points")
     if reported is None:
         message = "bypass_mode=True requires rollout_log_probs in batch. Ensure rollout worker is configured to"
-        if _is_v1(run, p):
+        if is_v1(run, p):
             p.refuse(BYPASS, "bypass_mode reads rollout_log_probs, which are not kept", "verl-bypass-mode")
         p.refuse(BYPASS, f"{message} calculate_log_probs=true.", "verl-bypass-mode")
     if run.release.bypass_raises:
