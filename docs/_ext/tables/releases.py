@@ -14,6 +14,13 @@ from rl_sampling.model.values import Config, spell
 from tables.parts import part, table, with_main
 
 SAFE, REFUSED, WRONG = OUTCOMES = ("Safe", "Refused", "Silently wrong")
+#: The published headings of "What changed" that now read otherwise, by the release that their range starts with.
+OLD_HEADINGS = {
+    "NeMo-RL 7ea279ab": "nemo-rl-main-7ea279ab",
+    "TRL 1.0.0": "trl-1.0.0-to-1.2.0",
+    "TRL 1.11.0": "trl-1.11.0-to-1.13.0",
+    "TRL 1.15.0": "trl-1.15.0-to-1.16.0",
+}
 TRIALS: dict[str, Config] = {
     "defaults": {},
     "temperature": {"temperature": 0.8},
@@ -84,8 +91,16 @@ def release_changes() -> str:
         sections += [f"## {name}", first]
         for (before, *_), releases in pairwise(ranges):
             changes = "\n".join(f"- {change}" for change in _changes(before, releases[0]))
-            sections += [with_main(f"### {name} {label([release.version for release in releases])}"), changes]
+            heading = f"{name} {label([release.version for release in releases])}"
+            sections += [*_old_anchors(f"{name} {releases[0]}"), with_main(f"### {heading}"), changes]
     return "\n\n".join(sections)
+
+
+def _old_anchors(first: str) -> list[str]:
+    """Keep the addresses of a heading that has changed, in Sphinx's form and in GitHub's."""
+    slug = OLD_HEADINGS.get(first, "")
+    forms = dict.fromkeys((slug.replace(".", "-"), slug.replace(".", "")))
+    return ["".join(f'<a id="{form}"></a>' for form in forms)] if slug else []
 
 
 def _changes(before: Release, after: Release) -> Iterator[str]:

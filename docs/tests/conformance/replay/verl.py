@@ -47,8 +47,8 @@ def sample(target, config, checkpoint, transformers, logits, validation=False):
 
 
 def server(target, config, request):
-    _, path, version = Target.parse(target)
-    return verl.server(path, verl.rollout_config(config, version), request)
+    target = Target.parse(target)
+    return verl.server(target.path, verl.rollout_config(config, target.version), request)
 
 
 def custom_loop(target, config, validation=False, agent_name=None):

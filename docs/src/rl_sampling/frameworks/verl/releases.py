@@ -33,8 +33,8 @@ class Release(releases.Release):
     # transformers, which the `hf` rollout samples with, so the others have the last of its version 4.
     engines: Feature[Mapping[str, tuple[str, ...]]] = varies(
         {
-            "0.2": {"vllm": ("0.6.3",), "transformers": ("4.47.1",)},
-            "..0.2.0.post2": {"vllm": ("0.6.3",), "transformers": TRANSFORMERS_4},
+            "0.2": {"vllm": ("0.5.4", "0.6.3"), "transformers": ("4.47.1",)},
+            "..0.2.0.post2": {"vllm": ("0.5.4", "0.6.3"), "transformers": TRANSFORMERS_4},
             "..0.3.0.post1": {"vllm": ("0.7.3", "0.8.2"), "sglang": ("0.4.4",), "transformers": TRANSFORMERS_4},
             "0.4.0..0.5.0": {"vllm": ("0.7.3", "0.8.5"), "sglang": ("0.4.6.post5",), "transformers": TRANSFORMERS_4},
             "0.6.0": {"vllm": ("0.7.3", "0.8.5", "0.9.1"), "sglang": ("0.5.2",)},
