@@ -12,6 +12,7 @@ import yaml
 import rl_sampling
 from conformance.recording import RECORDINGS
 from rl_sampling import Rejected, Unsupported, probabilities, request, trace
+from rl_sampling.behaviours import BEHAVIOURS
 from rl_sampling.frameworks import nemo_gym
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from troubleshooting import entries, entries_for, quoted, recorded_errors, shape
@@ -138,3 +139,8 @@ def test_an_entrys_fix_removes_its_error(target, config, fix):
     (entry,) = entries_for(str(refusal.value))
     assert [setting for setting in fix if f"{setting}`" not in entries()[entry]] == []
     assert trace(target, config | yaml.safe_load("\n".join(fix).replace("=", ": "))).on_policy
+
+
+def test_every_hazard_is_under_a_symptom():
+    page = "".join(entries().values())
+    assert [each.id for each in BEHAVIOURS.values() if each.hazard and f".md#{each.id})" not in page] == []

@@ -136,7 +136,9 @@ def _judge_known(case: Case, settings: Settings[Any]) -> Judgement:
         target.covered()
         if verdict_of(found) != "fails":
             training, model = _trace_training(case, target, settings)
-            validation = _trace(case, target, settings, model, validation=True)
+            # With no keys of its own, validation samples as training does.
+            has_own_keys = any(key.asks == "validation" for key in settings.keys.values())
+            validation = _trace(case, target, settings, model, validation=True) if has_own_keys else training
             found += findings.of_traces(settings, training, validation)
     except (Rejected, Unsupported) as error:
         found.append(findings.of_error(error))
