@@ -328,4 +328,4 @@ def test_a_yaml_config_does_not_load_the_script_readers(base):
     code = f"from rl_sampling.cli import main; import sys; main(['check', {base!r}]); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "rl_sampling.launches.inputs" in loaded
-    assert not {"tree_sitter", "rl_sampling.launches.scripts", "rl_sampling.read.python.configs"} & set(loaded)
+    assert not {"tree_sitter", "rl_sampling.launches.scripts", "rl_sampling.read.python.interpreter"} & set(loaded)

@@ -108,11 +108,17 @@ class Program:
     def of_python(self, framework: str, library: Library) -> list[Launch]:
         """Give a launch for each of a library's configs that the program's own source makes."""
         from rl_sampling.read.python import file as python  # imported only when used
+        from rl_sampling.read.python.invocation import Invocation
 
-        made = python.configs_in(self.file, library) if self.file else []
+        at = next(at for at, word in enumerate(self.command.words) if word is self.entry)
+        invocation = Invocation(self._unchanged_file, self.command.words[at + 1 :], self.command.environment)
         return [
-            python.launch(self.with_flags(framework) if each.parsed else self.launch(framework), each) for each in made
+            python.launch(self.with_flags(framework) if each.parsing else self.launch(framework), each, library)
+            for each in (python.configs_in(self.file, library, invocation) if self.file else [])
         ]
+
+    def _unchanged_file(self, name: str) -> Path | None:
+        return None if paths.joined(self.command.folder, name) in self.command.written else self.located(name)
 
 
 def _in_sweep(override: Override) -> Override:

@@ -52,7 +52,7 @@ def of_command(files: Files, script: Path, command: Command) -> list[Launch]:
             file = paths.located(name[1], command.folder, script)
             config = merge(config, _keys(files, file) if file else {})
     sources = (paths.located(each, command.folder, script) for each in texts if re.fullmatch(r"[^\0]+\.py", each))
-    other = named or _shown_by(config, settings) or next((each for each, _ in _uses(next(sources, None))), None)
+    other = named or _shown_by(config, settings) or _used_by(_parsed(next(sources, None)))
     if other is None:
         return []
     if _is_idle(other, config):
@@ -79,12 +79,18 @@ def of_config(files: Files, path: Path | None, overrides: Sequence[Override]) ->
 
 def of_python(path: Path) -> list[Launch]:
     """Give the launch of a Python file that uses another framework's trainer or config."""
-    for other, module in _uses(path):
-        calls = (node for node in ast.walk(module) if isinstance(node, ast.Call))
-        own = (call for call in calls if getattr(call.func, "id", "") in other.entries)
-        written: Tree = {each.arg: _literal(each.value) for call in own for each in call.keywords if each.arg}
-        return [_launch(other, path, None, written, ())]
-    return []
+    module = _parsed(path)
+    return of_module(path, module) if module else []
+
+
+def of_module(path: Path, module: ast.Module) -> list[Launch]:
+    other = _used_by(module)
+    if other is None:
+        return []
+    calls = (node for node in ast.walk(module) if isinstance(node, ast.Call))
+    own = (call for call in calls if getattr(call.func, "id", "") in other.entries)
+    written: Tree = {each.arg: _literal(each.value) for call in own for each in call.keywords if each.arg}
+    return [_launch(other, path, None, written, ())]
 
 
 def _literal(node: ast.expr) -> Leaf:
@@ -93,16 +99,21 @@ def _literal(node: ast.expr) -> Leaf:
     return Leaf(_NOT_KNOWN)
 
 
-def _uses(path: Path | None) -> Iterator[tuple[Other, ast.Module]]:
-    """Find the frameworks from which a Python file imports one of the names that start training."""
+def _parsed(path: Path | None) -> ast.Module | None:
+    """Parse a Python file, if it may import from another framework."""
     data = start_of(path) if path else b""
+    imports = (f"from {package}".encode() for other in others() for package in other.packages)
+    return source.parse(data, path) if path and any(each in data for each in imports) else None
+
+
+def _used_by(module: ast.Module | None) -> Other | None:
+    """Find the framework from which some code imports one of the names that start training."""
+    imports = [node for node in ast.walk(module) if isinstance(node, ast.ImportFrom)] if module else []
     for other in others():
-        if path and any(f"from {package}".encode() in data for package in other.packages):
-            module = source.parse(data, path)
-            imports = (node for node in ast.walk(module) if isinstance(node, ast.ImportFrom))
-            own = (node for node in imports if (node.module or "").partition(".")[0] in other.packages)
-            if any(alias.name in other.entries for node in own for alias in node.names):
-                yield other, module
+        own = (node for node in imports if (node.module or "").partition(".")[0] in other.packages)
+        if any(alias.name in other.entries for node in own for alias in node.names):
+            return other
+    return None
 
 
 def _keys(files: Files, path: Path) -> Tree:

@@ -6,9 +6,14 @@ from functools import cache, partial
 
 from rl_sampling.frameworks.program import Program
 from rl_sampling.frameworks.signs import Flags, Signs
+from rl_sampling.frameworks.trl import unsloth
 from rl_sampling.frameworks.trl.keys import EXTRAS, GRPO, MODELLED, NAME, fields, of_entry, own_keys
-from rl_sampling.read.document import read_bytes
+from rl_sampling.frameworks.trl.layout import listed
+from rl_sampling.frameworks.trl.releases import SAMPLING, Release
+from rl_sampling.read.document import Leaf, Unknown, read_bytes
 from rl_sampling.read.launch import Launch, Lenience
+from rl_sampling.read.overrides import Override
+from rl_sampling.read.python.construction import Construction
 from rl_sampling.read.python.library import Library
 from rl_sampling.read.strays import TELLING
 
@@ -16,6 +21,9 @@ from rl_sampling.read.strays import TELLING
 _OWN_FLAGS = ("use_vllm", "num_generations", "vllm_mode", "max_completion_length", "max_staleness")
 #: Flags that show a program to train, and not to evaluate.
 _TRAINING_FLAGS = ("learning_rate", "per_device_train_batch_size", "beta", "deepspeed")
+_MODEL = "model_name_or_path"
+#: A checkpoint's keys that are taken to be set wherever the checkpoint is not known.
+_OF_CHECKPOINTS = ("temperature", "top_p", "top_k", "repetition_penalty", "do_sample")
 #: TRL's own commands and scripts.
 _OWN_PROGRAM = re.compile(r"(?:(?:.*/)?trl[./]scripts[./])?(grpo|rloo)|.*trl/scripts/(grpo|rloo)\.py")
 
@@ -27,15 +35,37 @@ def _library() -> Library:
         title="TRL",
         configs={f"{trainer}Config" for trainer in (*MODELLED, *own_keys().values())},
         well_known={f"{trainer}Config" for trainer in MODELLED},
-        trainers={f"{trainer}Trainer" for trainer in MODELLED},
-        trainer_pattern=r"(GRPO|RLOO)\w*Trainer",
+        trainers={f"{trainer}Trainer": f"{trainer}Config" for trainer in MODELLED},
+        variants=r"experimental\.(?!async_grpo)",
+        wrappers=(unsloth.PACKAGE, "unsloth_zoo"),
         parsers=("TrlParser", "HfArgumentParser"),
-        model_key="model_name_or_path",
-        hooks=("rollout_func", "vllm_sampling_params", "rollout_worker"),  # the second is Unsloth's
-        copies=("generation_config", "sampling_params", "vllm_generation"),
+        fields=frozenset().union(*map(fields, MODELLED)),
+        lasting=(*SAMPLING, "use_vllm"),
+        deciding={*listed(GRPO, Release.newest()), unsloth.OBJECT},
+        mappings=(EXTRAS,),
+        model_key=_MODEL,
+        hooks=("rollout_func", "rollout_worker"),
+        copies=("generation_config", "sampling_params", "vllm_generation", EXTRAS),
         sampling_methods=("_generate", "_get_per_token_logps"),
-        mixed_methods=("_prepare_inputs", "compute_loss"),
+        mixed_methods=("_prepare_inputs", "compute_loss", "_compute_loss", "training_step"),
+        amend=_amend,
     )
+
+
+def _amend(launch: Launch, config: Construction) -> Launch:
+    """Account for Unsloth, and for what a script sets in its model's generation config, which transformers may read."""
+    if unsloth.wraps(config):
+        launch = unsloth.amend(launch, config)
+    if not config.model_changes or getattr(launch.base.get("use_vllm"), "value", None) is True:
+        return launch
+    # Whether the checkpoint's own values count is the adapter's to say, for those keys that TRL has a field for.
+    others = [
+        leaf for key, leaf in config.model_changes.items() if key not in _OF_CHECKPOINTS and isinstance(leaf, Leaf)
+    ]
+    why = Unknown("a change to the model's own generation config")
+    unnamed = Override("~", _MODEL, "", config.file, config.line)
+    unknown = (*launch.unknown, *(leaf._replace(source=why) for leaf in others))
+    return replace(launch, overrides=(*launch.overrides, unnamed), unknown=unknown)
 
 
 def _surely(program: Program) -> list[Launch]:

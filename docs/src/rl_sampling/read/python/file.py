@@ -1,39 +1,94 @@
 """The configs that a Python file makes, and the launch that each amounts to."""
 
+import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
 from rl_sampling.errors import Unreadable
-from rl_sampling.read.document import read_bytes
-from rl_sampling.read.launch import Launch, Lenience
+from rl_sampling.read import arguments, document
+from rl_sampling.read.document import Leaf, Tree, Unknown, read_bytes
+from rl_sampling.read.launch import Launch
 from rl_sampling.read.overrides import Override
 from rl_sampling.read.python import source
-from rl_sampling.read.python.configs import Construction, Finder
+from rl_sampling.read.python.construction import Construction
+from rl_sampling.read.python.invocation import Invocation
 from rl_sampling.read.python.library import Library
+from rl_sampling.read.python.modules import Repository
+from rl_sampling.read.python.packages import unread_packages
+from rl_sampling.read.python.source import Code
+from rl_sampling.read.python.values import Opaque
 
 
-def configs_in(path: Path, library: Library) -> list[Construction]:
+def configs_in(path: Path, library: Library, invocation: Invocation) -> list[Construction]:
+    """List the configs that a file's trainers get."""
     data = read_bytes(path)
-    if not any(name.encode() in data for name in library.configs) and b"\0" not in data:  # UTF-16 would hide the names
-        return []
+    if b"\0" in data or may_make(path, data, library):  # UTF-16 would hide the names
+        return configs_of(Code(path, source.parse(data, path)), library, invocation)
+    return []
+
+
+def may_make(path: Path, code: bytes, library: Library) -> bool:
+    """Whether some code, or a module near it by its imports, names one of the library's classes."""
+    names = class_names(library)
+    return bool(names.search(code)) or Repository(path, unread_packages(library)).mentions(path, code, names)
+
+
+def class_names(library: Library) -> re.Pattern[bytes]:
+    return re.compile("|".join([*library.configs, *library.trainers]).encode())
+
+
+def configs_of(script: Code, library: Library, invocation: Invocation) -> list[Construction]:
+    # Imported only when used, since most programs that a shell script starts are passed over above.
+    from rl_sampling.read.python import accounts
+    from rl_sampling.read.python.interpreter import Interpreter
+    from rl_sampling.read.python.memory import MAX_STEPS, PastLimit
+
+    run = Interpreter(script, library, invocation)
     try:
-        return list(Finder(str(path), source.parse(data, path), library).configs())
+        run.follow()
     except RecursionError:
-        raise Unreadable(path, "nested too deeply, or a name stands for itself") from None
+        raise Unreadable(script.path, source.TOO_DEEP) from None
+    except PastLimit:
+        if not run.training.takings:
+            raise
+        rest = f"the rest of the script, which takes more than the limit of {MAX_STEPS:,} steps to follow"
+        run.training.class_changes.append(("", Opaque(rest, run.training.takings[-1].passed.place)))
+    run.steps = 0
+    return accounts.constructions(run)
 
 
-def launch(start: Launch, config: Construction) -> Launch:
-    """A launch of the file that makes this config. Only a parser takes the settings of `start`."""
-    if not config.parsed:
-        start = replace(start, form="keywords", base={}, lineage=(), overrides=(), unknown=())
-    later = [Override("", key, "...", str(leaf.file), leaf.line, leaf.value) for key, leaf in config.later]
-    return replace(
+def launch(start: Launch, config: Construction, library: Library) -> Launch:
+    """Give a launch of the file that makes this config. Only a parser takes the settings of `start`."""
+    if parsing := config.parsing:
+        if parsing.words is not None:
+            own = arguments.parse(parsing.words)
+            flags = tuple(flag for flag in own.settings if flag.name != "config")
+            start = replace(start, base=parsing.file or {}, lineage=(), overrides=flags, unknown=tuple(own.unknown))
+        later = [_override(key, entry) for key, entry in config.values.items() if key.isidentifier()]
+        overrides = (*start.overrides, *later)
+        start = replace(start, base=config.defaults | start.base, overrides=overrides, lenience=parsing.lenience)
+    else:
+        start = replace(start, form="keywords", base=config.values, lineage=(), overrides=(), unknown=())
+    own_flags = (config.own_flags or frozenset()) - config.values.keys()
+    found = replace(
         start,
         entry=config.name,
-        lenience=config.lenience if config.parsed else Lenience.STRICT,
-        declared=config.declared,
-        base=config.values | start.base,
-        overrides=(*start.overrides, *later),
+        declared=config.declared | own_flags,
         unknown=(*start.unknown, *config.unknown),
-        notes=(*start.notes, *config.notes),
+        own_code=(*start.own_code, *config.own_code),
     )
+    return library.amend(found, config)
+
+
+def _override(key: str, entry: Tree | Leaf) -> Override:
+    """Give what a script sets in a config that a parser has filled, as one more setting after the flags."""
+    leaves = _leaves(entry)
+    unknown = next((leaf for leaf in leaves if isinstance(leaf.value, Unknown)), None)
+    first = unknown or next(iter(leaves), Leaf(None, ""))
+    text = "..." if unknown else json.dumps(document.plain(entry), default=str)
+    return Override("++", key, text, str(first.file), first.line, unknown.value if unknown else None)
+
+
+def _leaves(entry: Tree | Leaf) -> list[Leaf]:
+    return [leaf for inner in entry.values() for leaf in _leaves(inner)] if isinstance(entry, dict) else [entry]
