@@ -87,7 +87,7 @@ def _with_object(launch: Launch, own: Tree | Leaf, here: Leaf) -> tuple[Launch, 
     }
     asking = [key for key, entry in fields.items() if key in SAMPLING and _asks(key, getattr(entry, "value", None))]
     if _value(launch, "use_vllm") is not True or _value(launch, "vllm_mode") != COLOCATE:
-        reason = f"unsloth's `{OBJECT}`, which only colocated vLLM reads; it is not known to be the engine here"
+        reason = f"unsloth's `{OBJECT}`, which only colocated vLLM reads; pass fast_inference=True or remove it"
         return (_with_unknown(launch, reason, here) if asking else launch), []
     if "temperature" in dropped and getattr(fields["temperature"], "value", None) != (
         _value(launch, "temperature") or 1

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -303,6 +304,10 @@ def _paired(run: Blocks, callee: Opaque, passed: Passed) -> Value | None:
 
 def _copy(run: Blocks, callee: Opaque, passed: Passed) -> Value | None:
     first = passed.get(0)
+    if isinstance(first, Opaque) and first.options and passed.args:
+        rest = [] if first.closed else [Opaque(first.reason, first.place)]
+        each_copy = (partial(called, run, callee, passed._replace(args=[each])) for each in [*first.options, *rest])
+        return run.choose(list(each_copy), passed.place)
     if not isinstance(first, Thing) or first.kind not in ("dict", "list", "object", "config"):
         return first if isinstance(first, Known) else None
     source = run.view(first, passed.place) if callee.last == "asdict" else first

@@ -155,7 +155,10 @@ class Training:
         argument = passed.keywords.get("args") or next((each for each in passed.args if each in configs), None)
         is_library = base.package == self._library.package and base.last in self._library.trainers
         name = base.last if is_library else self._copied_class(trainer, self._library.trainers, "Trainer")
-        if name and (not configs or (isinstance(argument, Opaque) and not argument.closed)):
+        is_sure = not isinstance(argument, Opaque) or (
+            argument.closed and all(each in configs or isinstance(each, Known) for each in argument.options)
+        )
+        if name and not (configs and is_sure):
             configs.append(self._stand_in(name, argument or passed.get(2), passed.place))
         if not configs:
             return False
