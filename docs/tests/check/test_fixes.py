@@ -120,7 +120,7 @@ def test_a_release_that_cures_a_finding_is_named_with_the_keys_that_it_requires(
         "c.yaml", "grpo: {}\npolicy: {generation: {backend: megatron, temperature: 0.7, top_p: 1, top_k: null}}"
     )
     (finding,) = check(file, "--target", "nemo-rl@0.7.0").findings
-    assert (finding["cured_in"], finding["changes_experiment"]) == ("7ea279ab", True)
+    assert (finding["cured_in"], finding["changes_experiment"]) == ("7ea279ab", False)
     assert f"+{G}val_top_p=" in finding["fix"]
 
 

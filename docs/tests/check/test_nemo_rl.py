@@ -181,7 +181,7 @@ def test_a_config_that_never_generates_is_skipped(check, write, generation):
     ("text", "message"),
     [
         ("policy:\n  generation:\n  temperature: 0.7\n", "3: policy.generation must be a section, and is null"),
-        ("policy:\n  generation:\n    top_p:0.7\n", "policy.generation must be a section, and is top_p:0.7"),
+        ("policy:\n  generation:\n    top_p:0.7\n", "policy.generation must be a section, and is <hidden>"),
         ("policy:\ngeneration:\n  top_p: 0.7\n", "policy must be a section"),
         ("policy:\n  generation:\n    vllm_cfg:\n    logprobs_mode: x\n", "vllm_cfg must be a section"),
     ],
@@ -296,3 +296,121 @@ def test_a_wrong_feature_fails_a_recorded_row(version, feature, wrong):
 def test_a_wrong_score_outside_the_cut_fails_a_recorded_row(monkeypatch):
     monkeypatch.setattr(nemo_trainer, "OUTSIDE", 0.5)
     assert replay.disagreements("nemo-rl", recording.rows("nemo-rl", PIN))
+
+
+@pytest.mark.parametrize(
+    ("version", "arguments", "verdict"),
+    [
+        (PIN, f"{G}temperature=0.7", "ok"),
+        ("0.5.0", f"{G}top_p=0.999", "ok"),
+        ("0.7.0", f"{G}temperature=0", "ok"),
+        ("0.7.0", f"{G}top_k=0", "fails"),
+        ("0.3.1", f"{G}temperature=0.7", "mismatch"),  # it takes one step all the same
+    ],
+)
+def test_a_run_of_no_steps_only_validates(on, version, arguments, verdict):
+    assert on(version, f"++grpo.max_num_steps=0 {arguments}").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("version", "variable", "arguments", "verdict"),
+    [
+        ("0.3.1", "NRL_VLLM_USE_V1=0", "", "ok"),
+        ("0.3.1", "NRL_VLLM_USE_V1=1", "", "mismatch"),
+        ("0.3.1", "NRL_VLLM_USE_V1=0", "++policy.megatron_cfg.enabled=true", "mismatch"),
+        ("0.3.1", "NRL_VLLM_USE_V1=0", f"{G}top_p=0.9", "mismatch"),
+        ("0.3.1", "NRL_VLLM_USE_V1=$(cat v1)", "", "unchecked"),
+        ("0.4.0", "NRL_VLLM_USE_V1=0", "", "ok"),
+        ("0.7.0", "NRL_VLLM_USE_V1=$(cat v1)", "", "ok"),
+        ("0.7.0", "SGLANG_RETURN_ORIGINAL_LOGPROB=true", f"{G}backend=sglang", "mismatch"),
+        ("0.7.0", "SGLANG_RETURN_ORIGINAL_LOGPROB=false", f"{G}backend=sglang", "ok"),
+        ("0.7.0", "SGLANG_RETURN_ORIGINAL_LOGPROB=true", "", "ok"),
+    ],
+)
+def test_environment_variables(check, config, write, version, variable, arguments, verdict):
+    launch = f"uv run examples/run_grpo.py --config {config(version)} {G}temperature=0.7 {arguments}"
+    assert check(write("run.sh", f"export {variable}\n{launch}\n"), "--target", f"nemo-rl@{version}").verdict == verdict
+
+
+SHIPPED = "responses_api_models/vllm_model/configs/vllm_model_for_training.yaml"
+PENALTY = {"policy_model": {"responses_api_models": {"vllm_model": {"extra_body": {"repetition_penalty": 1.3}}}}}
+
+
+@pytest.mark.parametrize(
+    ("files", "listed", "arguments", "expected"),
+    [
+        ({}, [SHIPPED, "resources_servers/mcqa/configs/mcqa.yaml"], "", "ok"),
+        ({}, ["mine.yaml"], "", "unchecked gym-config-paths"),
+        ({}, ["mine.yaml"], f"{SERVER}entrypoint=app.py", "ok"),
+        ({}, ["mine.yaml"], f"{SERVER}extra_body.min_p=0.1", "mismatch gym-request-keys"),
+        ({"mine.yaml": PENALTY}, [SHIPPED, "mine.yaml"], "", "mismatch gym-request-keys"),
+        ({"mine.yaml": PENALTY}, ["mine.yaml"], f"{SERVER}extra_body.repetition_penalty=1.0", "ok"),
+        ({f"3rdparty/Gym-workspace/Gym/{SHIPPED}": PENALTY}, [SHIPPED], "", "mismatch gym-request-keys"),
+        (
+            {"outer.yaml": {"config_paths": ["outer.yaml", "inner.yaml"]}, "inner.yaml": PENALTY},
+            ["outer.yaml"],
+            "",
+            "mismatch gym-request-keys",
+        ),
+        ({}, [SHIPPED], f"{SERVER}extra_body.seed=7", "mismatch gym-seed"),
+    ],
+)
+def test_gyms_files(on, write, files, listed, arguments, expected):
+    for name, content in files.items():
+        write(name, content)
+    result = on("0.7.0", f"{GYM} {NO_CHECKPOINT} {arguments}", env={"nemo_gym": {"config_paths": listed}})
+    assert (result.verdict, *(finding["id"] for finding in result.findings)) == tuple(expected.split())
+
+
+def test_a_finding_in_one_of_gyms_files_points_at_that_file(on, write):
+    listed = [write("mine.yaml", PENALTY)]
+    result = on("0.7.0", f"{GYM} {NO_CHECKPOINT}", env={"nemo_gym": {"config_paths": listed}})
+    assert (result.findings[0]["file"], result.findings[0]["overrides"]) == ("mine.yaml", [])
+
+
+@pytest.mark.parametrize(
+    ("version", "arguments", "is_noted"),
+    [
+        ("0.7.0", "", True),
+        ("0.7.0", "++grpo.async_grpo.recompute_kv_cache_after_weight_updates=true", True),
+        (PIN, "++grpo.async_grpo.recompute_kv_cache_after_weight_updates=true", False),
+        ("0.6.0", f"{G}vllm_cfg.enable_prefix_caching=false", False),
+        ("0.5.0", f"{G}vllm_cfg.enable_prefix_caching=false", True),
+    ],
+)
+def test_a_stale_prefix_cache_is_only_a_note(on, version, arguments, is_noted):
+    asynchronous = "++grpo.async_grpo.enabled=true ++loss_fn.use_importance_sampling_correction=true"
+    result = on(version, f"{asynchronous} {arguments}")
+    assert (result.verdict, "prefix cache" in " ".join(result.notes)) == ("ok", is_noted)
+
+
+@pytest.mark.parametrize(
+    ("version", "values", "verdict"),
+    [
+        ("0.7.0", {}, "ok"),
+        ("0.7.0", {"temperature": 0.7}, "unchecked"),
+        ("0.7.0", {"min_p": 0.1}, "ignored"),
+        ("0.4.0", {"top_p": 0.9}, "fails"),
+    ],
+)
+def test_a_backend_that_is_not_named_matters_only_where_backends_differ(check, write, version, values, verdict):
+    generation = {key: value for key, value in (NEUTRAL | values).items() if key != "backend"}
+    result = check(write("run.yaml", {"policy": {"generation": generation}}), "--target", f"nemo-rl@{version}")
+    assert result.verdict == verdict
+
+
+@pytest.mark.parametrize(("version", "verdict"), [("0.5.0", "ignored"), ("0.6.0", "ok")])
+def test_only_later_releases_replace_a_parents_section(check, write, version, verdict):
+    write("parent.yaml", {"policy": {"generation": NEUTRAL | {"min_p": 0.1}}})
+    write("run.yaml", {"defaults": "parent.yaml", "policy": {"_override_": True, "generation": NEUTRAL}})
+    assert check("run.yaml", "--target", f"nemo-rl@{version}").verdict == verdict
+
+
+@pytest.mark.parametrize(("version", "verdict"), [("0.5.0", "ignored"), ("0.6.0", "ok")])
+def test_earlier_releases_look_for_every_parent_beside_the_config(check, write, version, verdict):
+    write("base.yaml", {"policy": {"generation": NEUTRAL | {"min_p": 0.1}}})
+    write("team/base.yaml", {"policy": {"generation": NEUTRAL}})
+    write("team/parent.yaml", {"defaults": "base.yaml"})
+    assert (
+        check(write("run.yaml", {"defaults": "team/parent.yaml"}), "--target", f"nemo-rl@{version}").verdict == verdict
+    )

@@ -47,6 +47,7 @@ TRL_LINES = [
     "model_name_or_path: @\nuse_transformers_paged: false",
 ]
 NEMO_OVERRIDES = [
+    "policy.generation=@",
     "policy.generation.backend=@",
     "policy.generation.top_p=@",
     "logger.wandb.key=@",

@@ -2,8 +2,10 @@
 
 import contextlib
 import io
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
+from unittest import mock
 
 from . import nemo_rl_inputs as inputs
 from . import nemo_rl_launch as launcher
@@ -32,6 +34,9 @@ def rows(version: str) -> Iterator[dict]:
                 yield row(behaviour, call, path, config, **rest)
     for config, logits, ties in inputs.scored():
         yield row("filtered-logprobs", scored, "vllm", config, logits=logits) | ({"ties": True} if ties else {})
+    for trainer in inputs.TRAINERS if not generation.has_gym() else ():  # the later releases' vLLM has one engine
+        config = {"temperature": 0.8} | trainer
+        yield row("logprob-variables", scored_with_old_engine, "vllm", config, logits=inputs.LOGITS)
     if holding(*trainers.MASK_OUT):
         for given in inputs.MASKED:
             yield observe("outside-the-kept-set", "masked", given, partial(trainers.masked, **given))
@@ -100,6 +105,11 @@ def handler(path: str, config: dict, request: dict) -> dict:
 def scored(path: str, config: dict, logits: list[float]) -> list[float]:
     """The trainer alone, since an engine would refuse some of these values first."""
     return trainers.probabilities(trainers.worker(launcher.master_config(path, config).policy, logits), len(logits))
+
+
+def scored_with_old_engine(path: str, config: dict, logits: list[float]) -> list[float]:
+    with mock.patch.dict(os.environ, NRL_VLLM_USE_V1="0"):
+        return scored(path, config, logits)
 
 
 def weighted(path: str, config: dict) -> bool:

@@ -24,7 +24,14 @@ SECTIONS = ("{t: 1.0, k: 5, v: '${.t}'}", "'${s}'")
 def rows(version: str) -> Iterator[dict]:
     """Every version gets the same families, so that the drift check can pair them."""
     loader = runpy.run_path(str(Path(os.environ["NEMO_RL_SRC"], "nemo_rl/utils/config.py")))
-    if "merge_with_override" not in loader:
+    if "merge_with_override" not in loader:  # it has no resolvers of its own either
+        draw = random.Random(0)
+        for _ in range(FAMILIES // 3):
+            files = _family(draw, list(EXPRESSIONS[:2]))
+            # These loaders look for a parent's parent from the first file's folder, and so never read the second here.
+            files = {name: text.replace("../", "") for name, text in files.items()} | {"d/base.yaml": "s: {t: 9}"}
+            given = {"files": files, "names": NAMES}
+            yield observe("config-keys", "load-merged", given, partial(_load, loader["load_config"], **given))
         return
     loader["register_omegaconf_resolvers"]()
     # The earlier loaders have no `add`, which is not what these rows are about.

@@ -2,7 +2,7 @@
 
 import math
 
-from conformance.replay.nemo_rl_loader import load
+from conformance.replay.nemo_rl_loader import load, load_merged
 from rl_sampling import Rejected, Trace, engines
 from rl_sampling.frameworks import nemo_gym
 from rl_sampling.frameworks.nemo_rl import adapter as nemo_rl
@@ -84,6 +84,10 @@ def scored(target, config, logits):
     return nemo_trainer.scored(Target.parse(target).release, Params("nemo-rl", config), len(logits))(logits)
 
 
+def scored_with_old_engine(target, config, logits):
+    return nemo_trainer.scored_with_old_engine(Target.parse(target).release, Params("nemo-rl", config))(logits)
+
+
 def same_scored(got, row):
     if row.get("ties"):  # which tied token is kept is arbitrary, so compare how many are
         return _same_scores(sorted(p or nemo_trainer.OUTSIDE for p in got), sorted(row["result"]))
@@ -121,4 +125,5 @@ def still_counts(got, row):
 
 
 CALLS = {call.__name__: call for call in (paths, request, handler, run, scored, weighted, reward, masked, load)}
+CALLS |= {"load-merged": load_merged, "scored_with_old_engine": scored_with_old_engine}
 AGREES = {"run": same_run, "scored": same_scored, "reward": same_reward, "masked": still_counts}

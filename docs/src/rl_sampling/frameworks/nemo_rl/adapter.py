@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from rl_sampling.frameworks.nemo_rl import engine, guards, gym, trainer
+from rl_sampling.frameworks.nemo_rl import engine, guards, gym, hazards, trainer
 from rl_sampling.frameworks.nemo_rl import request as direct
 from rl_sampling.frameworks.nemo_rl.facts import Facts
-from rl_sampling.frameworks.nemo_rl.keys import DEFAULTS, GYM, SAMPLES, backend_of
+from rl_sampling.frameworks.nemo_rl.keys import BY_SEQUENCE, CORRECTION, DEFAULTS, GYM, SAMPLES, backend_of
 from rl_sampling.frameworks.nemo_rl.releases import PATHS as PATHS
 from rl_sampling.frameworks.nemo_rl.releases import Release
 from rl_sampling.frameworks.run import Run
@@ -49,24 +49,36 @@ def trace(run: Run[Release, Facts], config: Config) -> Trace:
     if not run.facts.generates:
         _follow_without_generation(run, p)
         return run.trace(p, sampler, {}, RAW)
+    if trainer.takes_no_step(release, p):
+        run.validation = True
+        run.notes.append("The run takes no training step, so what is sent is the request of its validation.")
     sent = _sent(run, p, greedy=False)
     engine.check_start(release, backend, p)
     applied = run.sample(sampler, engine.served(run, p, engine.without_placeholders(run, p, sent)))
     engine.check_arguments(run, p, applied)
     if run.validation or run.facts.launcher == "eval":
         return run.trace(p, sampler, sent, applied)
-    if (
-        run.facts.launcher == "distillation"
-    ):  # its loss compares two models' logits, and has no logprobs of sampled tokens
+    # Distillation's loss compares two models' logits, and has no logprobs of sampled tokens.
+    if run.facts.launcher == "distillation":
         trainer.follow_teacher(run, p)
         return run.trace(p, sampler, sent, applied)
-    scored = trainer.scored(release, p)
+    scored = trainer.scored_with_old_engine(release, p) if engine.is_old(run, p) else trainer.scored(release, p)
     trainer.check_teacher_pool(release, p, scored)
     run.compare_scored(applied, scored, _why_unscored(release, p))
     reported = engine.reported(run, p, sampler, applied)
     trainer.follow_reward(run, p, scored)
-    weighted = trainer.weighted(release, p, run.facts)
-    return run.trace(p, sampler, sent, applied, reported, scored, weighted=weighted, outside=trainer.OUTSIDE)
+    hazards.record(run, p, sent)
+    return run.trace(
+        p,
+        sampler,
+        sent,
+        applied,
+        reported,
+        scored,
+        weighted=trainer.weighted(release, p, run.facts),
+        by_sequence=bool(p.get(CORRECTION) and p.get(BY_SEQUENCE)),
+        outside=trainer.OUTSIDE,
+    )
 
 
 def _sent(run: Run[Release, Facts], p: Params, greedy: bool) -> dict[str, Any]:

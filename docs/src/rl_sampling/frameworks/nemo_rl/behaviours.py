@@ -1,5 +1,6 @@
 """NeMo-RL's behaviours."""
 
+from rl_sampling.frameworks.nemo_rl import hazards
 from rl_sampling.model.behaviour import REMOVE, VALUE, Page, Remedy, keeping
 
 MAIN = Page("design-docs/sampling-params")
@@ -26,7 +27,7 @@ BEHAVIOURS = (
         "reported-logprobs",
         "Which logprobs does each backend report?",
         keeping({"vllm_cfg.logprobs_mode": "processed_logprobs"}),
-        keeping("generate with the vllm backend, which can report the logprobs that it samples from"),
+        TO_VLLM,
     ),
     GENERATION.section("paths", "Backends and paths", TO_VLLM),
     GENERATION.section("config-keys", "Config keys"),
@@ -39,6 +40,10 @@ BEHAVIOURS = (
         keeping({"vllm_kwargs.generation_config": "vllm"}),
     ),
     GENERATION.section("gym-request-keys", "Gym's extra_body and sampling_overrides", TO_GENERATION),
+    GENERATION.section(
+        "gym-config-paths", "Gym's config_paths", keeping("run this in a folder that has the files in {key}")
+    ),
+    GENERATION.section("logprob-variables", "Environment variables", keeping("leave {key} unset")),
     GENERATION.section("engine-arguments", "vllm_kwargs and speculative decoding", keeping({"{key}": REMOVE})),
     GENERATION.section("evaluation", "Evaluation", TO_VLLM),
     GENERATION.section(
@@ -59,6 +64,7 @@ BEHAVIOURS = (
     GENERATION.section("megatron-unconfigured", "Megatron generation ignores the config in 0.3", TO_VLLM),
     GENERATION.section("megatron-refused", "Megatron generation does not work in 0.4.0", TO_VLLM),
     Page("design-docs/importance-sampling").section("outside-the-kept-set", "Outside the kept set"),
+    *hazards.BEHAVIOURS,
 )
 
 #: For the engines' behaviours, by their ids.

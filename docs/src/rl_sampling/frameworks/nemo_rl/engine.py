@@ -5,6 +5,7 @@ from typing import Any
 
 from rl_sampling.engines import vllm
 from rl_sampling.errors import Unsupported
+from rl_sampling.frameworks import variables
 from rl_sampling.frameworks.nemo_rl.facts import Facts
 from rl_sampling.frameworks.nemo_rl.keys import (
     ARGUMENT_MODE,
@@ -14,6 +15,7 @@ from rl_sampling.frameworks.nemo_rl.keys import (
     MODE,
     PARALLEL_SIZES,
     SERVER_DEFAULTS,
+    USE_V1,
     backend_of,
     section,
 )
@@ -122,6 +124,8 @@ def reported(run: Run[Release, Facts], p: Params, engine: str, applied: Distribu
     release, backend = run.release, backend_of(run.path)
     if backend == "dynamo" and p.get(ARGUMENT_MODE) is not None:
         raise Unsupported("Dynamo sets a logprobs mode of its own, which this may or may not replace", ARGUMENT_MODE)
+    if is_old(run, p):
+        return applied
     mode = logprobs_mode(release, backend, p)
     run.keys["logprobs_mode"] = MODE if release.reads_logprobs_mode and p.get(MODE) else ARGUMENT_MODE
     logprobs = run.reported(engine, applied, mode)
@@ -133,7 +137,25 @@ def reported(run: Run[Release, Facts], p: Params, engine: str, applied: Distribu
     if backend == "vllm" and mode == PROCESSED and p.get(MODE) not in (None, mode) and applied.effective:
         what = f"{p[MODE]} is written, but NeMo-RL {release} does not read this key, and always asks for {mode}."
         run.because("sent", "reported-logprobs", "logprobs_mode", key=MODE, what=what)
+    if backend == "sglang":
+        return variables.sglang_logprobs(run, run.facts.variables, applied, "logprob-variables")
     return logprobs
+
+
+def is_old(run: Run[Release, Facts], p: Config) -> bool:
+    """Whether vLLM's old engine runs, whose logprobs are always those that it samples from."""
+    variable = run.facts.variables.get(USE_V1)
+    if variable is None or variable.text == "1" or not run.release.has_old_engine:
+        return False
+    if variable.text is None and p["temperature"] == 1:  # the two engines then give the same verdict
+        return False
+    if variable.text is None:
+        message = f"The value of {USE_V1} is not known, and selects vLLM's engine."
+        raise Unsupported(message, USE_V1, "logprob-variables")
+    if run.path != "vllm" or p.get("vllm_cfg.async_engine"):
+        message = f"{USE_V1} selects vLLM's old engine, which is covered only for its synchronous worker."
+        raise Unsupported(message, USE_V1, "logprob-variables")
+    return True
 
 
 def _patched(p: Params, applied: Distribution) -> Distribution:

@@ -1,6 +1,8 @@
 """What bears on a run of NeMo-RL and is no key of its config."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from rl_sampling.frameworks.variables import Variables
 
 #: The launchers that train on given text.
 NEVER_GENERATE = ("sft", "dpo", "rm")
@@ -10,6 +12,9 @@ NEVER_GENERATE = ("sft", "dpo", "rm")
 class Facts:
     #: The kind of run, as `Release.launchers` names it.
     launcher: str = "grpo"
+    variables: Variables = field(default_factory=Variables)
+    #: Whether Gym's server for the policy is defined in a file that is not on this disk.
+    lacks_gym_server: bool = False
 
     @property
     def generates(self) -> bool:

@@ -3,7 +3,16 @@
 from rl_sampling.errors import Unsupported
 from rl_sampling.frameworks.nemo_rl import trainer
 from rl_sampling.frameworks.nemo_rl.facts import Facts
-from rl_sampling.frameworks.nemo_rl.keys import CORRECTION, DEFAULTS, FUSED, GYM, SAMPLES, VALIDATION_KEYS, backend_of
+from rl_sampling.frameworks.nemo_rl.keys import (
+    ASYNC,
+    CORRECTION,
+    DEFAULTS,
+    FUSED,
+    GYM,
+    SAMPLES,
+    VALIDATION_KEYS,
+    backend_of,
+)
 from rl_sampling.frameworks.nemo_rl.releases import Release
 from rl_sampling.frameworks.run import Run
 from rl_sampling.model.values import Config, Params
@@ -86,7 +95,7 @@ def _check_grpo(release: Release, path: str, p: Params) -> None:
             "disable filtering (policy.generation.top_k=null, policy.generation.top_p=1.0)."
         )
         p.refuse(FUSED, message, "fused-logprobs")
-    if release.async_grpo and p.get("grpo.async_grpo.enabled") and not p.get(CORRECTION):
+    if release.async_grpo and p.get(ASYNC) and not p.get(CORRECTION):
         message = (
             "Importance sampling correction must be enabled for async GRPO for good convergence due to off-policy "
             "samples!"

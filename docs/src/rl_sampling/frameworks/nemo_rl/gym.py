@@ -5,7 +5,7 @@ from typing import Any
 from rl_sampling.errors import Rejected
 from rl_sampling.frameworks.nemo_gym import trtllm_handler, vllm_handler
 from rl_sampling.frameworks.nemo_rl.facts import Facts
-from rl_sampling.frameworks.nemo_rl.keys import GYM_SECTION, section
+from rl_sampling.frameworks.nemo_rl.keys import GYM_PATHS, GYM_SECTION, section
 from rl_sampling.frameworks.nemo_rl.releases import Release
 from rl_sampling.frameworks.run import Run
 from rl_sampling.model.values import Config, Params, pick
@@ -16,6 +16,9 @@ def rollout(run: Run[Release, Facts], config: Config, values: Params, greedy: bo
     if greedy:
         values.refuse("greedy", "`greedy` is not supported in NeMo-Gym path!", "greedy")
     values.require("top_k", lambda k: not k, _top_k_refusal(run), "gym-refuses-top-k")
+    if run.facts.lacks_gym_server:
+        what = "Gym's server for the policy is defined in a file that was not found, and may add sampling keys."
+        run.assume("gym-config-paths", GYM_PATHS, what)
     body = _with_server_keys(run, config, pick(values, "temperature", "top_p"))
     try:
         if run.path == "vllm-http":

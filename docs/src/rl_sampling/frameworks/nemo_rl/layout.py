@@ -30,6 +30,7 @@ _PATCH = {
 _TOKENIZER = {"vllm_cfg.skip_tokenizer_init": FLAG, "vllm_cfg.expose_http_server": FLAG, "stop_strings": (None, "[a]")}
 _LOSS = {
     names.CORRECTION: FLAG,
+    names.BY_SEQUENCE: (False,),  # it changes only a message
     "loss_fn.use_on_policy_kl_approximation": FLAG,
     names.KL_PENALTY: (0.01, 0),
     names.KL_IN_REWARD: FLAG,
@@ -37,12 +38,14 @@ _LOSS = {
 _GRPO = _LOSS | {
     "grpo.seq_logprob_error_threshold": (None, 2),
     "grpo.adv_estimator.name": ("grpo", "reinforce_plus_plus"),
-    "grpo.async_grpo.enabled": FLAG,
+    names.ASYNC: FLAG,
     "on_policy_distillation.enabled": FLAG,
 }
+#: No ordinary value of these changes a verdict, so one value stands for an unknown one.
+_SELDOM_DECIDING = {names.STEPS: (1,), names.RECOMPUTE: (False,), names.IN_FLIGHT: (False,)}
 _OF_LAUNCHER: dict[str, Mapping[str, tuple[Any, ...]]] = {
     "eval": {names.SAMPLES: (1, 2)},
-    "grpo": _GRPO,
+    "grpo": _GRPO | _SELDOM_DECIDING,
     "single-controller": _GRPO,
     "ppo": _LOSS | {"ppo.seq_logprob_error_threshold": (None, 2), "ppo.adv_estimator.name": ("gae", "raw_reward")},
 }
@@ -74,6 +77,7 @@ def switches(section: str, launcher: str, *, patched_vllm: bool, bans_words: boo
     """Every other key that can change the verdict."""
     own = {"use_async_rollouts": FLAG} | (_PATCH if patched_vllm else {}) | (_TOKENIZER if bans_words else {})
     keys = {name: Key(f"{section}.{name}", choices=choices) for name, choices in own.items()}
+    keys[names.PREFIX_CACHE] = Key(f"{section}.{names.PREFIX_CACHE}", choices=(True,))
     keys["backend"] = Key(f"{section}.backend", off="vllm", choices=BACKENDS, selects_path=True)
     keys[names.DRAFT_TOKENS] = Key(f"{section}.{names.DRAFT_TOKENS}", off=0, choices=(0, 1))
     keys |= {name: Key(name, choices=choices) for name, choices in _OF_LAUNCHER.get(launcher, {}).items()}
@@ -89,10 +93,10 @@ def switches(section: str, launcher: str, *, patched_vllm: bool, bans_words: boo
 def gym_requests(tree: Tree, environment: Environment) -> dict[str, Key]:
     """What NeMo-Gym's servers for the policy add to each request."""
     places = (
-        f"env.nemo_gym.{server}.responses_api_models.{model}.{kind}"
-        for server in _under(tree, environment, "env.nemo_gym")
+        f"{names.GYM_ROOT}.{server}.responses_api_models.{model}.{kind}"
+        for server in _under(tree, environment, names.GYM_ROOT)
         if server.startswith(names.GYM_SERVER)
-        for model in _under(tree, environment, f"env.nemo_gym.{server}.responses_api_models")
+        for model in _under(tree, environment, f"{names.GYM_ROOT}.{server}.responses_api_models")
         for kind in ("extra_body", "sampling_overrides")
     )
     return {

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from rl_sampling.frameworks.nemo_rl import layout
+from rl_sampling.frameworks import variables
+from rl_sampling.frameworks.nemo_rl import gym_files, layout, parents, trainer
 from rl_sampling.frameworks.nemo_rl.engine import bans_only_placeholders
 from rl_sampling.frameworks.nemo_rl.facts import NEVER_GENERATE, Facts
-from rl_sampling.frameworks.nemo_rl.keys import DEFAULTS, GYM, VALIDATION_KEYS
+from rl_sampling.frameworks.nemo_rl.keys import DEFAULTS, GYM, GYM_PATHS, USE_V1, VALIDATION_KEYS
 from rl_sampling.frameworks.nemo_rl.layout import EVALUATION, TRAINING
 from rl_sampling.frameworks.nemo_rl.releases import Release
 from rl_sampling.frameworks.settings import Key, Missing, Settings, compose, take
@@ -19,6 +20,7 @@ from rl_sampling.read.inheritance import Composed, Files
 from rl_sampling.read.interpolation import locate, text_at
 from rl_sampling.read.launch import Launch
 from rl_sampling.read.overrides import Override
+from rl_sampling.read.secrets import shown
 from rl_sampling.read.tree import find
 
 #: Each launcher's own section of the config. The single controller's config has GRPO's too, so it comes first.
@@ -27,6 +29,7 @@ LAUNCHERS = {
     **{name: name for name in ("grpo", "ppo", "distillation", *NEVER_GENERATE)},
 }
 SCRIPT = re.compile(r"run_(?:vlm_)?(grpo_single_controller|grpo|ppo|distillation|sft|dpo|rm)(?:_\w+)?\.py")
+NO_BACKEND = Leaf(Unknown("not set, though NeMo-RL requires it"))
 
 
 def recognises(own: Tree) -> bool:
@@ -40,15 +43,7 @@ def recognises(own: Tree) -> bool:
 
 
 def load(files: Files, path: Path, overrides: Sequence[Override]) -> Composed:
-    return files.inherited(path, _parents, overrides)
-
-
-def _parents(path: Path, defaults: Leaf) -> list[Path | None]:
-    value = defaults.value
-    names = value if isinstance(value, list) else [value]
-    if not all(isinstance(name, str) for name in names):
-        raise defaults.error("defaults must name a file or a list of files")
-    return [*(path.parent / name for name in names), None]
+    return files.inherited(path, parents.named_by, overrides)
 
 
 def fits(settings: Settings[Facts], release: Release) -> bool:
@@ -63,7 +58,7 @@ def fits(settings: Settings[Facts], release: Release) -> bool:
 def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
     section = EVALUATION if "generation" in launch.base and not _trains(launch.base) else TRAINING
     places, environment = layout.layout(section), launch.environment
-    tree, refused = compose(launch.base, launch.overrides, environment, places, lambda _: "overrides")
+    tree, refused = compose(_base(launch, release), launch.overrides, environment, places, lambda _: "overrides")
     facts = Facts("eval" if section == EVALUATION else _launcher(launch.entry, tree))
     if facts.generates:
         _require_section(tree, section)
@@ -76,29 +71,37 @@ def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
     bans_words = "bad_words" in leaves
     switches = layout.switches(section, facts.launcher, patched_vllm=release.patches_vllm, bans_words=bans_words)
     leaves |= {"megatron_cfg.enabled": Leaf(False)} | take(tree, switches, environment)
-    notes = []
-    if "backend" not in leaves and not path and facts.generates:
-        notes.append(f"{section}.backend is not set, and NeMo-RL requires it; vllm was assumed.")
     if (path or backend).startswith(("vllm", "dynamo")):
         _require_section(tree, f"{section}.vllm_cfg")
         _require_section(tree, f"{section}.vllm_kwargs")
 
     uses_gym = path.endswith("-http") if path else GYM in leaves and leaves[GYM].value
-    requests = layout.gym_requests(tree, environment) if uses_gym else {}
+    with_gym, lacks_server = gym_files.laid_under(launch, tree) if uses_gym else (tree, False)
+    requests = layout.gym_requests(with_gym, environment) if uses_gym else {}
     arguments = layout.engine_arguments(tree, section, environment)
-    leaves = _as_written(tree, arguments, environment) | leaves | take(tree, requests, environment)
+    leaves = _as_written(tree, arguments, environment) | leaves | take(with_gym, requests, environment)
     keys = arguments | keys | switches | requests
+    if "backend" not in leaves and not path and facts.generates:
+        choices = _usual_backends(release, facts, uses_gym=bool(uses_gym))
+        leaves["backend"], keys["backend"] = NO_BACKEND, keys["backend"]._replace(choices=choices)
+    if release.validation_keys and trainer.takes_no_step(release, {key: leaf.value for key, leaf in leaves.items()}):
+        keys |= {name: keys[name]._replace(asks="") for name in DEFAULTS}
+    notes = []
     for key in [key for key, leaf in leaves.items() if _bans_placeholders(key, leaf)]:
         keys[key] = keys[key]._replace(asks="")
         notes.append(
             f"{keys[key].name} bans only placeholders, which a model almost never samples, so it was left out."
         )
+    found, beside = variables.of_workers(launch, tree, (USE_V1, *variables.SGLANG), sections=())
+    if isinstance(listed := find(tree, GYM_PATHS), Leaf):
+        beside[GYM_PATHS] = Leaf(None, listed.file, listed.line)
 
     return Settings(
         tree=tree,
         keys=keys,
         leaves=leaves,
-        facts=facts,
+        facts=Facts(facts.launcher, found, lacks_server),
+        beside=beside,
         path=path,
         refused=refused,
         missing=_missing(release, facts, tree, leaves),
@@ -106,6 +109,21 @@ def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
         model=text_at(tree, "policy.model_name" if section == TRAINING else "generation.model_name", environment),
         notes=notes,
     )
+
+
+def _base(launch: Launch, release: Release) -> Tree:
+    """Give the launch's config over its parents, by this release's rules."""
+    if release.replaces_sections or not parents.old_rules_may_differ(launch.lineage):
+        return launch.base
+    return parents.by_old_rules(Files(), launch.lineage[0])
+
+
+def _usual_backends(release: Release, facts: Facts, *, uses_gym: bool) -> tuple[str, ...]:
+    """List the common backends that a run of this kind can have, to try for a config that names none."""
+    others = {"grpo": ("sglang", "megatron"), "ppo": ("sglang",), "single-controller": ("sglang",)}
+    suffix = "-http" if uses_gym else ""
+    usable = (name for name in others.get(facts.launcher, ()) if name + suffix in release.paths)
+    return ("vllm", *(name for name in usable if name != "megatron" or release.megatron_generates))
 
 
 def _likely(keys: dict[str, Key], section: Tree | Leaf | None) -> dict[str, Key]:
@@ -138,7 +156,7 @@ def _require_section(tree: Tree, name: str) -> None:
         hint = "indent its keys under it, or remove the line"
     else:
         hint = "write each of its keys as `key: value`, with a space after the colon and no dash before it"
-    raise entry.error(f"{reached} must be a section, and is {spell(value)[:60]}; {hint}")
+    raise entry.error(f"{reached} must be a section, and is {shown(spell(value))}; {hint}")
 
 
 def _as_written(tree: Tree, keys: dict[str, Key], environment: Environment) -> dict[str, Leaf]:

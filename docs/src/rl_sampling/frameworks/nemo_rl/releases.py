@@ -54,6 +54,8 @@ class Release(releases.Release):
         "The engines that it pins",
     )
 
+    replaces_sections = has("0.6.0..", "nemo-rl.loader", "A section with `_override_: true` replaces its parent's.")
+    may_take_no_step = has("0.4.0..", "nemo-rl.no-steps", "With `grpo.max_num_steps: 0`, GRPO trains nothing.")
     checks_types = has("0.7.0..", "nemo-rl.schema", "The launcher checks the types of the sampling keys.")
     validation_keys = has(
         "7ea279ab..", "nemo-rl.val-guard", "`val_temperature`, `val_top_p` and `val_top_k` exist, and are required."
@@ -70,6 +72,7 @@ class Release(releases.Release):
         "nemo-rl.fixed-mode",
         "The logprobs that vLLM is always asked for",
     )
+    has_old_engine = has("..0.4.0", "nemo-rl.old-engine", "`NRL_VLLM_USE_V1=0` selects vLLM's old engine.")
     patches_vllm = has("0.4.0", "nemo-rl.patch", "vLLM's source is patched, so that its logprobs have the temperature.")
     reads_logprobs_mode = has(
         "7ea279ab..", "nemo-rl.logprobs-mode", "vLLM reports raw logprobs unless `vllm_cfg.logprobs_mode` is set."
@@ -80,12 +83,17 @@ class Release(releases.Release):
     configures_megatron = has("0.5.0..", "nemo-rl.megatron-unconfigured", "Megatron is sent the sampling keys.")
     megatron_processed = has("7ea279ab..", "nemo-rl.megatron-mode", "Megatron is asked for processed logprobs.")
 
+    has_gym = has("0.5.0..", "nemo-rl.gym-switch", "Rollouts can go through NeMo-Gym.")
     gym_sampling_overrides = has("7ea279ab..", "gym.sampling-overrides", "NeMo-Gym has `sampling_overrides`.")
 
     trainer_tempers = has("0.4.0..", "nemo-rl.untempered", "The trainer divides its logits by the temperature.")
     trainer_filters = has("0.6.0..", "nemo-rl.filter", "The trainer applies top-k and top-p.")
     fused_logprobs = has("7ea279ab..", "nemo-rl.fused-guard", "GRPO can use fused linear logprobs.")
     async_grpo = has("0.4.0..", "nemo-rl.async", "Async GRPO exists, and requires the importance correction.")
+    reads_prefix_caching = has("0.6.0..", "nemo-rl.prefix-caching", "`vllm_cfg.enable_prefix_caching` is read.")
+    clears_cache_at_rest = has(
+        "7ea279ab..", "nemo-rl.clears-cache", "Async GRPO can clear the prefix cache without in-flight weight updates."
+    )
     masks_by_error = varies(
         {"..0.5.0": (), "0.6.0..0.7.0": ("grpo",), "7ea279ab..": ("grpo", "ppo")},
         "nemo-rl.error-mask",

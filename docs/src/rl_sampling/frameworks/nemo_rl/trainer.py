@@ -1,7 +1,7 @@
 """NeMo-RL's side of the loss: what the trainer, the reference policy and the teachers score."""
 
 from rl_sampling.frameworks.nemo_rl.facts import Facts
-from rl_sampling.frameworks.nemo_rl.keys import CORRECTION, FUSED, KL_IN_REWARD, KL_PENALTY, TEACHER
+from rl_sampling.frameworks.nemo_rl.keys import CORRECTION, FUSED, KL_IN_REWARD, KL_PENALTY, STEPS, TEACHER
 from rl_sampling.frameworks.nemo_rl.releases import Release
 from rl_sampling.frameworks.run import Run
 from rl_sampling.model.distribution import RAW, Distribution, DividedLogprobs, asked
@@ -27,6 +27,17 @@ def scored(release: Release, p: Params, vocabulary: int = VOCABULARY) -> Distrib
             message = f"index {vocabulary - p['top_k']} is out of bounds for dimension 1 with size {vocabulary}"
             p.refuse("top_k", "selected index k out of range" if p["top_p"] in (None, 1) else message, "config-keys")
     return Distribution(Temperature(temperature), *filters(p).steps)
+
+
+def scored_with_old_engine(release: Release, p: Params) -> Distribution:
+    """What the trainer scores beside vLLM's old engine. DTensor's then tempers in the releases where no other does."""
+    if release.trainer_tempers or p.get("megatron_cfg.enabled"):
+        return scored(release, p)
+    return Distribution(Temperature(_divisor(p, "temperature")))
+
+
+def takes_no_step(release: Release, config: Config) -> bool:
+    return release.may_take_no_step and config.get(STEPS) == 0
 
 
 def filters(p: Params) -> Distribution:
