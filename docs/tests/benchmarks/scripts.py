@@ -1,6 +1,9 @@
 """Shell scripts and Python files: one of each, and folders of them."""
 
+import os
 import random
+import shutil
+from pathlib import Path
 
 from benchmarks.timing import CHECK, PYTHON, best, show
 
@@ -38,7 +41,19 @@ def python_file(draw):
     return f"from trl import GRPOConfig\n\n{''.join(rewards)}args = {config}\n"
 
 
+def against_shellcheck():
+    """Name each script below a folder to both commands. Either may find fault with some."""
+    if "LAUNCH_SCRIPTS" not in os.environ or not shutil.which("shellcheck"):
+        print("Launch scripts: skipped; install ShellCheck, and set LAUNCH_SCRIPTS to a folder of scripts")
+        return
+    files = sorted(Path(os.environ["LAUNCH_SCRIPTS"]).resolve().rglob("*.sh"))
+    whatever_it_finds = ["sh", "-c", '"$@" 2>/dev/null; [ $? -le 2 ]', "sh"]
+    theirs, ours = best([*whatever_it_finds, "shellcheck", *files], [*whatever_it_finds, *CHECK, *files], runs=3)
+    show(f"ShellCheck / check, on {len(files)} scripts", theirs[0], ours[0], "at least 4")
+
+
 def scripts(scratch):
+    against_shellcheck()
     draw = random.Random(0)
     (scratch / "run.sh").write_text(shell_script(draw))
     (scratch / "train.py").write_text(python_file(draw))

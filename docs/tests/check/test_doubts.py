@@ -59,7 +59,7 @@ def test_a_cached_model_lacks_the_file_only_if_the_cache_says_so(check, write, m
     ("script", "expected"),
     [
         ("trl grpo --use_vllm --top_p 0.9 --temperature $(cat t)", "mismatch kept-set-replay"),
-        ("trl grpo --top_p 0.9 --use_vllm $(cat v)", "mismatch kept-set-replay"),
+        ('trl grpo --top_p 0.9 --use_vllm "$(cat v)"', "mismatch kept-set-replay"),
         ("trl grpo --use_vllm --temperature $(cat t)", "unchecked unknown-value"),
         ("trl grpo --use_vllm --top_p $(cat p)", "unchecked unknown-value"),
         # The unknown one may well equal the other.

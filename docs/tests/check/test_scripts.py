@@ -98,15 +98,15 @@ def test_an_override_that_the_script_drops_is_not_applied(check, write):
 @pytest.mark.parametrize(
     ("before", "reason"),
     [
-        ("p=$(cat top_p.txt)", "the output of `$(cat top_p.txt)` (line 1)"),
-        ("p=1.0; if nvidia-smi; then p=0.9; fi", "decided by `nvidia-smi`"),
-        ("p=1.0; [ -f hot ] && p=0.9", "decided by `[ -f hot ]`"),
-        ("p=1.0; source local.env", "`source local.env`, which could not be read"),
-        ("p=1.0; export $(cat .env)", "which could not be read"),
-        ("read p", "set by `read p`"),
+        ("p=$(cat top_p.txt)", "the output of a command (line 1)"),
+        ("p=1.0; if nvidia-smi; then p=0.9; fi", "decided by a test that only running can answer (line 1)"),
+        ("p=1.0; [ -f hot ] && p=0.9", "decided by a test"),
+        ("p=1.0; source local.env", "open to change by a script that is not on this disk (line 1)"),
+        ("p=1.0; export $(cat .env)", "a use of `export` that is not followed"),
+        ("read p", "set by `read`"),
         (": ${p:?}", "$p, which is not set"),
         ("unset p", "as it is when a variable is not set"),
-        ("P=(1.0 0.9); p=${P[$SLURM_ARRAY_TASK_ID]}", "which is not followed"),
+        ("P=(1.0 0.9); p=${P[$SLURM_ARRAY_TASK_ID]}", "whose index only running can give"),
     ],
 )
 def test_an_unknown_value_is_named_and_an_override_settles_it(before, reason, check, write):
@@ -150,7 +150,7 @@ def test_each_different_launch_is_checked(check, write):
     ("text", "cause"),
     [
         (f"{VERL} \\ \n {A}.top_p=0.9", "run.sh:1: a space follows the backslash"),
-        (f"{VERL} \\\n {A}.top_p = 0.9", f"run.sh:2: '{A}.top_p' is not KEY=VALUE"),
+        (f"{VERL} \\\n {A}.top_p = 0.9", "run.sh:2: an argument here is not KEY=VALUE"),
         (f"{VERL} \\\n {A}.top_p=0,9", "run.sh:2: " + f"{A}.top_p is '0,9', which has a decimal comma"),
         (VERL + " a=1" * 2000, "more than the limit of 500 launches, or 2,000 arguments in one"),
         ("trl grpo --top_p 0.9", "this launches trl, but --target names verl"),
@@ -164,14 +164,28 @@ def test_a_broken_launch_names_its_line(text, cause, check, write):
 
 
 @pytest.mark.parametrize(
-    ("name", "text"),
+    ("text", "cause"),
     [
-        ("run.sh", f"#!/bin/bash\np=0.9\n{VERL} \\\n {A}.top_p=$p\n"),
-        ("run", f"#!/bin/bash\np=0.9\n{VERL} \\\n {A}.top_p=$p\n"),
-        ("train.py", IMPORT + "GRPOConfig(\n use_vllm=True,\n generation_kwargs={'temperature': 0.5})\n"),
+        (f"#!/bin/bash\r\n{VERL}\r\n", "run.sh:1: this line ends in a carriage return"),
+        (f"# a\r\n{VERL} \\\r\n {A}.top_p=0.9\r\n", "run.sh:2: this line ends in a carriage return"),
+        (f"# a\r{VERL}\r", "run.sh:1: this line ends in a carriage return"),
+        (f"source windows.env\n{VERL}", "windows.env:1: this line ends in a carriage return"),
+        (f"\ufeffp=0.9\n{VERL} {A}.top_p=${{p:-1.0}}", "run.sh:1: starts with a byte order mark"),
     ],
 )
-def test_a_file_saved_on_windows_reads_the_same(name, text, check, write):
+def test_a_script_that_bash_would_misread_for_its_encoding_is_refused(text, cause, check, write):
+    write("windows.env", "p=0.9\r\n")
+    result = check(write("run.sh", text), *ON_VERL)
+    assert result.code == 2
+    assert cause in result.errors
+
+
+def test_windows_marks_in_comments_are_harmless(check, write):
+    assert check(write("run.sh", f"\ufeff#!/bin/bash\n# a\r\n{VERL} {A}.top_p=0.9"), *ON_VERL).verdict == "mismatch"
+
+
+def test_a_python_file_saved_on_windows_reads_the_same(check, write):
+    name, text = "train.py", IMPORT + "GRPOConfig(\n use_vllm=True,\n generation_kwargs={'temperature': 0.5})\n"
     clean = check(write(name, text))
     assert clean.findings
     assert check(write(name, text.replace("\n", "\r"))).configs == clean.configs

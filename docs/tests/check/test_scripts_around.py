@@ -84,7 +84,7 @@ def test_the_last_of_a_flag_and_an_override_wins(check, words):
     [
         (f"{VERL}\npython eval.py \\\n # --quick \\\n --temperature 0.6", ["ok"]),
         (f"{VERL}\n trainer.name=$(date) {R}top_p=0.9", ["ignored"]),
-        (f'{VERL}\nssh node "{VERL} {R}top_p=0.9"', ["ok", "unchecked"]),
+        (f'{VERL}\nssh node "{VERL} {R}top_p=0.9"', ["ok", "mismatch"]),
         (f"{VERL} -m {R}top_p=1.0,0.9", ["unchecked"]),
         (f"{VERL} -m trainer.seed=1,2", ["ok"]),
         (f"export P=0.9\n{VERL} {FROM_ENVIRONMENT}", ["mismatch"]),

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from rl_sampling.errors import Unreadable
-from rl_sampling.read.shell.interpreter import commands
+from rl_sampling.read.shell.command import Caller
+from rl_sampling.read.shell.interpreter import follow
 
 ENVIRONMENT = {"HOME": "/home/me", "GIVEN": "a b"}
 SHOW = r"""show() { for each in "$@"; do printf '%s\0' "$each"; done; printf '\1'; }; export -f show"""
@@ -95,8 +96,14 @@ UNDECIDED = [
 ]
 
 
+def commands(path):
+    found = []
+    follow(path, [], ENVIRONMENT, Caller(found.append, programs=["show", "probe"]))
+    return [command for command in found if command.words and command.words[0].text == "show"]
+
+
 def shown(path):
-    return [command.words[1:] for command in commands(path, [], ENVIRONMENT) if command.words[0].text == "show"]
+    return [command.words[1:] for command in commands(path)]
 
 
 def by_bash(path, probes=""):
@@ -112,7 +119,7 @@ def test_arguments_are_those_that_bash_passes(snippet, write):
     path = Path(write("sub/run.sh", snippet))
     expected = by_bash(path)
     assert expected
-    assert not any(command.doubt for command in commands(path, [], ENVIRONMENT) if command.words[0].text == "show")
+    assert not any(command.doubt for command in commands(path))
     assert [[word.gap or word.text for word in call] for call in shown(path)] == expected
 
 

@@ -35,6 +35,11 @@ def without_settings(launch: Launch, ignore: Collection[str]) -> Result:
     """Skip a file in which no reader found its keys, unless it is another framework's or holds a sampling value."""
     if launch.other:
         return _of_other_framework(launch, ignore)
+    for leaf in launch.unknown:
+        message = f"This may start a launch that was not checked. It is {leaf.value.reason}."
+        fix = "check what it starts by itself, then pass --ignore unknown-value"
+        finding = Described("unknown-value", "unchecked", leaf.file, leaf.line, "", message, fix)
+        return unchecked(Result(launch.file, "skipped", line=launch.line), finding, ignore)
     values = dict(sampling_values(launch.base))
     for name, leaf in values.items():
         message = f"This looks like a sampling value, in a layout that is not one of {_LAYOUTS}."

@@ -1,20 +1,27 @@
 """A program that a shell script starts, as a framework is asked about it, and the steps that make it a launch."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 from rl_sampling.errors import Unreadable
 from rl_sampling.read.arguments import Arguments
-from rl_sampling.read.document import Unknown
+from rl_sampling.read.document import Leaf, Unknown
+from rl_sampling.read.kinds import start_of
 from rl_sampling.read.launch import Launch
 from rl_sampling.read.overrides import Override
 from rl_sampling.read.python.library import Library
 from rl_sampling.read.shell import paths
 from rl_sampling.read.shell.command import Command
 from rl_sampling.read.shell.words import HOLE, Word
+from rl_sampling.read.strays import NAMED
+
+_CONFIG = re.compile(r"@\S+|\S+\.(ya?ml|json|toml|args)")
+#: Flags whose value is likely the program's own file of settings.
+_FOR_SETTINGS = re.compile(
+    r"(cfg|config|conf|recipe|args|hparams|settings|yaml)(_file|_path)?|c|(train|training)_(config|args)"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +31,8 @@ class Program:
     #: The module, the Python file or the subcommand, and what follows it.
     entry: Word
     arguments: Arguments
+    #: The program's own source, if it is on this disk.
+    file: Path | None
     #: The framework in `--target`, and the one whose telling flags the program is given. Either may be empty.
     asked: str
     flagged: str
@@ -34,12 +43,6 @@ class Program:
     #: Gives the launch of a config file, with these overrides, for this framework.
     load: Callable[[Path, Sequence[Override], str], Launch]
 
-    @cached_property
-    def file(self) -> Path | None:
-        """The program's own source, if it is on this disk."""
-        name = self.entry.text
-        return self.located(name if name.endswith(".py") else f"{name.replace('.', '/')}.py")
-
     @property
     def config_shows(self) -> str:
         """The framework that the file in `--config` shows, if any."""
@@ -48,7 +51,7 @@ class Program:
         return self.framework_of(file) if file else ""
 
     def located(self, name: str) -> Path | None:
-        return None if HOLE in name else paths.located(name, self.command.folder, self.script)
+        return paths.located(name, self.command.folder, self.script)
 
     def overrides_in(self, *sections: str) -> bool:
         return any(override.name.startswith(sections) for override in self.arguments.overrides)
@@ -77,7 +80,7 @@ class Program:
     def require_only_overrides(self) -> None:
         """Refuse any other word, as a framework's own Hydra program does. A user's program may take more."""
         for word in self.arguments.others:
-            cause = "a space follows the backslash" if word.text.isspace() else f"{word.text[:60]!r} is not KEY=VALUE"
+            cause = "a space follows the backslash" if word.text.isspace() else "an argument here is not KEY=VALUE"
             raise Unreadable(word.place.file, f"{cause}, so Hydra refuses the launch", word.place.line)
 
     def with_flags(self, framework: str) -> Launch:
@@ -85,25 +88,39 @@ class Program:
         flags = tuple(flag for flag in self.arguments.flags if flag.name != "config")
         launch = replace(self.launch(framework), form="flags", overrides=flags)
         config = self.arguments.flag("config")
-        return self.with_config(launch, config) if config else launch
+        if not config and self.given_config and any(self._other_configs(launch)):
+            config = Override("", "config", str(self.given_config.absolute()))
+        launch = self.with_config(launch, config) if config else launch
+        return replace(launch, unknown=(*launch.unknown, *self._other_configs(launch)))
+
+    def _other_configs(self, launch: Launch) -> Iterator[Leaf]:
+        """Find the files that a program is handed in some other way than `--config`, and that may set sampling."""
+        handed = [(word.text, *word.place) for word in self.arguments.others]
+        handed += [
+            (flag.text, flag.file, flag.line) for flag in self.arguments.flags if _FOR_SETTINGS.fullmatch(flag.name)
+        ]
+        for name, written, line in handed:
+            file = self.located(name.removeprefix("@")) if _CONFIG.fullmatch(name) else None
+            is_harmless = file and not re.search(NAMED.encode(), start_of(file))
+            if _CONFIG.fullmatch(name) and not is_harmless and not launch.lineage:
+                yield Leaf(Unknown("a file of settings that is not in --config; give it with --config"), written, line)
 
     def with_config(self, launch: Launch, flag: Override) -> Launch:
         """Add the config file that a flag names, or else the one that the user gave in its place."""
-        rewritten = self.command.written.get(paths.joined(self.command.folder, flag.text))
+        file = None if flag.unknown else self.located(flag.text)
+        rewritten = self.command.change_of(file or paths.joined(self.command.folder, flag.text))
         if rewritten:
             file = self.given_config and self.located(str(self.given_config.absolute()))
-        else:
-            file = None if flag.unknown else self.located(flag.text)
         if file := file or self.given_config:
             own = self.load(file, launch.overrides, launch.framework)
             return replace(launch, base=own.base, lineage=own.lineage, overrides=own.overrides)
         if rewritten:
-            why = f"{flag.text}, which line {rewritten.line} writes to; give the result with --config"
+            why = f"that {rewritten.place.seen_from(self.command.place)} writes to; give the result with --config"
         elif flag.unknown:
             why = f"whose name is {flag.unknown.reason}; give it with --config"
         else:
-            why = f"{flag.text}, which is not on this disk; give it with --config"
-        return launch.with_unknown(Unknown(f"the config file {why}"), flag.file, flag.line)
+            why = "that is not on this disk; give it with --config"
+        return launch.with_unknown(Unknown(f"a config file {why}"), flag.file, flag.line)
 
     def of_python(self, framework: str, library: Library) -> list[Launch]:
         """Give a launch for each of a library's configs that the program's own source makes."""
@@ -118,10 +135,11 @@ class Program:
         ]
 
     def _unchanged_file(self, name: str) -> Path | None:
-        return None if paths.joined(self.command.folder, name) in self.command.written else self.located(name)
+        file = self.located(name)
+        return None if file and self.command.change_of(file) else file
 
 
 def _in_sweep(override: Override) -> Override:
     if re.match(r"(range|choice)\(|[^\[{'\"$]*,", override.text):
-        return override._replace(unknown=Unknown(f"each value of the sweep {override.text} in turn"))
+        return override._replace(unknown=Unknown("each value of a sweep in turn"))
     return override

@@ -11,7 +11,7 @@ from pathlib import Path
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.registry import FRAMEWORKS, flag_names
 from rl_sampling.launches.given import NO_SUCH_OPTION, Given
-from rl_sampling.read import arguments
+from rl_sampling.read import arguments, standard_input
 from rl_sampling.read.kinds import KINDS, kind_of
 from rl_sampling.read.overrides import Override
 from rl_sampling.read.strays import TELLING
@@ -24,17 +24,17 @@ def parse(parser: argparse.ArgumentParser, texts: Sequence[str]) -> tuple[argpar
     end = texts.index("--") if "--" in texts else len(texts)
     own, settings = _without_settings(texts[:end], parser._option_string_actions)
     options = parser.parse_intermixed_args(own)
-    paths = [*map(Path, options.inputs)]
+    paths = [*map(_path, options.inputs)]
     has_script = any(kind_of(path) in ("shell", "python") for path in paths)
     if not has_script:
-        paths = [*map(Path, [*options.config, *texts[end + 1 :]]), *paths]
+        paths = [*map(_path, [*options.config, *texts[end + 1 :]]), *paths]
 
     found = arguments.parse(arguments.typed(settings), flag_names)
     flag = next((text for text in settings if text.startswith("--")), "")
     flagged = _taker(found, options.target) if flag else ""
     if flag and not flagged and not has_script:
         raise Unreadable(flag, NO_SUCH_OPTION)
-    config = Path(options.config[-1]) if has_script and options.config else None
+    config = _path(options.config[-1]) if has_script and options.config else None
     words = [*texts[end + 1 :], *settings]
     shared = {"config": config, "config-name": options.config_name, "config-path": options.config_path}
     for name, value in shared.items():  # a script may take these too
@@ -44,6 +44,10 @@ def parse(parser: argparse.ArgumentParser, texts: Sequence[str]) -> tuple[argpar
         words=words, overrides=found.settings, flag=flag, flagged=flagged, config=config, config_name=config_name
     )
     return options, paths, given
+
+
+def _path(text: str) -> Path:
+    return standard_input.PATH if text == "-" else Path(text)
 
 
 def _taker(found: arguments.Arguments, target: str | None) -> str:
@@ -83,5 +87,5 @@ def _is_value(flag: str, text: str, is_first: bool) -> bool:
     """Whether a flag takes this word. It stops at an override, and at a file to check that it has no use for."""
     if arguments.is_override_after(flag, text):
         return False
-    is_file = os.path.splitext(text)[1] in KINDS or os.path.isdir(text)
+    is_file = os.path.splitext(text)[1] in KINDS or os.path.isdir(text) or text == "-"
     return not is_file or (is_first and bool(_TAKES_A_PATH.search(flag)))

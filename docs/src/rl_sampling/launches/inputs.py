@@ -1,18 +1,21 @@
 """From one of the command's arguments to its launches, whatever kind of file it is."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 from rl_sampling.errors import Unreadable
+from rl_sampling.frameworks.registry import IN_TURN
 from rl_sampling.launches.configs import framework_of, is_unrelated, launch_of
 from rl_sampling.launches.given import NO_SUCH_OPTION, Given
 from rl_sampling.read.document import SeveralDocuments
 from rl_sampling.read.inheritance import Files
-from rl_sampling.read.kinds import kind_of
+from rl_sampling.read.kinds import kind_of, start_of
 from rl_sampling.read.launch import Launch
-from rl_sampling.read.strays import sampling_values
+from rl_sampling.read.strays import NAMED, sampling_values
 
 DUMPS = (".jsonl", ".npz")
+_ABOUT_SAMPLING = "|".join([NAMED, *(framework.signs.launch for framework in IN_TURN)])
 
 
 def launches(files: Files, path: Path | None, given: Given, *, named: bool = True) -> list[Launch]:
@@ -32,6 +35,12 @@ def launches(files: Files, path: Path | None, given: Given, *, named: bool = Tru
     return [replace(launch, config_name=given.config_name, form="flags" if given.flag else launch.form)]
 
 
+def _is_template(path: Path) -> bool:
+    """Whether a file is a template of Helm's or Jinja's, with no word of sampling or of a framework."""
+    text = start_of(path).decode(errors="replace")
+    return re.search(r"\{[{%]", text) is not None and not re.search(_ABOUT_SAMPLING, text)
+
+
 def _is_other(files: Files, path: Path) -> bool:
     """Whether a file in a folder is plainly no config: a list, a manifest of several documents, or JSON data."""
     if path.suffix == ".toml":
@@ -42,7 +51,7 @@ def _is_other(files: Files, path: Path) -> bool:
         trees = (each for each in several.documents if isinstance(each, dict))
         return not any(framework_of(tree, ()) or any(sampling_values(tree)) for tree in trees)
     except Unreadable:
-        return path.suffix == ".json"
+        return path.suffix == ".json" or _is_template(path)
     if not isinstance(own, dict) or is_unrelated(files, path):
         return True
     return path.suffix == ".json" and not framework_of(own, ())

@@ -52,7 +52,7 @@ def launches(files: Files, path: Path, given: Given, of_code: OfCode, *, named: 
         from rl_sampling.launches import shell  # only shell code needs tree-sitter
 
         started = shell.launches(files, path, given, named=named and not found, code=notebook.shell)
-        found += [each for each in started if each.framework or each.other]
+        found += [each for each in started if each.framework or each.other or each.unknown]
     if not found and named:
         return [_without_launch(path, notebook)]
     return [_placed(launch, notebook) for launch in found]

@@ -19,12 +19,13 @@ from rl_sampling.read.launch import Launch
 from rl_sampling.read.overrides import Override
 from rl_sampling.read.python import source
 from rl_sampling.read.shell import paths
-from rl_sampling.read.shell.command import MENTIONING, Command
+from rl_sampling.read.shell.command import Command
 from rl_sampling.read.tree import find, merge
 
 _ADAPTED_SECTIONS = tuple(name for framework in IN_TURN for name in framework.signs.own_sections)
 _CONFIG = re.compile(r"(?:(?:--)?config=|@)?([^=\0]+\.(?:ya?ml|json|toml))")
 _PROGRAM = re.compile(r"(^|[ /\0])(python[\d.]*|torchrun|deepspeed|accelerate|uv) |\.py\b| -m ")
+_NESTED_SETTING = re.compile(r"[+~]*\w+\.[\w.]+=")
 _NOT_KNOWN = Unknown("not a plain value")
 
 
@@ -34,17 +35,17 @@ def of_command(files: Files, script: Path, command: Command) -> list[Launch]:
     For one of their commands that does not train on its own samples, that launch names no framework and has no values.
     """
     texts = [word.text for word in command.words]
-    text = " ".join(word for word in texts if " " not in word)
-    if not texts or texts[0] in MENTIONING:
+    text = " ".join(word for word in texts if " " not in word and not _NESTED_SETTING.match(word))
+    if not texts:
         return []
     if any(re.search(other.idle, text) for other in others()):
         return [Launch("", str(script))]
     named = next((other for other in others() if re.search(other.trains, text)), None)
     if not named and not _PROGRAM.search(text):
         return []
-    settings = arguments.parse(command.words).settings
-    if any(setting.name.startswith(_ADAPTED_SECTIONS) for setting in settings) and not named:
+    if not named and any(word.lstrip("+~").startswith(_ADAPTED_SECTIONS) for word in texts):
         return []
+    settings = arguments.parse(command.words).settings
 
     config: Tree = {}
     for name in filter(None, map(_CONFIG.fullmatch, texts)):

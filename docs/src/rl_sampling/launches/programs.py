@@ -1,13 +1,13 @@
 """Tell whether one command starts a framework's trainer, and with what.
 
-No wrapper's options are parsed. The program is the first module or Python file after a word that can run one, so it is
-found behind `ray job submit`, `uv run`, `accelerate launch`, `torchrun`, `srun` and any other.
+The program is the first module or Python file after a word that can run one, so it is found behind `uv run`,
+`accelerate launch`, `torchrun` and any other, whatever their options.
 """
 
 import os
 import re
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Collection
+from functools import cache, partial
 from pathlib import Path
 
 from rl_sampling.frameworks.program import Program
@@ -16,13 +16,15 @@ from rl_sampling.launches import configs, others
 from rl_sampling.launches.given import Given
 from rl_sampling.read import arguments
 from rl_sampling.read.inheritance import Files
+from rl_sampling.read.kinds import start_of
 from rl_sampling.read.launch import Launch
-from rl_sampling.read.shell.command import MENTIONING, Command
-from rl_sampling.read.shell.words import HOLE, Word
+from rl_sampling.read.shell import paths
+from rl_sampling.read.shell.command import PYTHONS, Command
+from rl_sampling.read.shell.words import HOLE
 
-_COMMANDS = [name for framework in IN_TURN for name in framework.signs.commands]
+COMMANDS = [name for framework in IN_TURN for name in framework.signs.commands]
 _SECTIONS = tuple(f"{name}." for framework in IN_TURN for name in framework.signs.own_sections)
-_RUNNERS = (r"python[\d.]*(\.sh)?", "torchrun", "accelerate", "deepspeed", "uv", "coverage", *_COMMANDS)
+_RUNNERS = (PYTHONS, "uv", *COMMANDS)
 _RUNNER = re.compile(rf"(.*[/{HOLE}])?({'|'.join(_RUNNERS)})")
 _RUNNER_MODULE = re.compile(r"torch\.|accelerate|deepspeed|coverage|debugpy|pdb")
 
@@ -31,15 +33,17 @@ def launches(files: Files, script: Path, command: Command, given: Given) -> list
     """List the launches of the first framework that is sure of a command, or else of the first that it looks like."""
     if own := others.of_command(files, script, command):
         return own
-    at = None if not command.words or command.words[0].text in MENTIONING else _entry(command.words)
+    at = entry_of(command)
     if at is None:
         return []
-    found = arguments.parse(command.words[at + 1 :], flag_names)
+    source = source_of(script, command, command.words[at].text)
+    found = arguments.parse(command.words[at + 1 :], cache(partial(_flag_names, source)))
     flagged = (each.name for each in IN_TURN if each.signs.flags and found.flag(*each.signs.flags.telling))
     program = Program(
         script=script,
         command=command,
         entry=command.words[at],
+        file=source,
         arguments=found,
         asked=given.framework,
         flagged=next(flagged, ""),
@@ -56,14 +60,30 @@ def _framework_of(files: Files, config: Path) -> str:
     return configs.framework_of(own, ()) if isinstance(own, dict) else ""
 
 
-def is_program(command: Command) -> bool:
-    """Whether a command starts a Python program, of any framework or none."""
-    return bool(command.words) and _entry(command.words) is not None
+def source_of(script: Path, command: Command, entry: str) -> Path | None:
+    """Find a program's own source, if it is on this disk."""
+    return paths.located(entry if entry.endswith(".py") else f"{entry.replace('.', '/')}.py", command.folder, script)
 
 
-def _entry(words: Sequence[Word]) -> int | None:
-    """The position of the module, the Python file or a framework's subcommand."""
-    texts = [word.text for word in words]
+def _flag_names(source: Path | None) -> Collection[str]:
+    """List the frameworks' flags, and those that a program may add."""
+    code = start_of(source).decode(errors="replace") if source else ""
+    own = re.findall(r"""["']--([\w-]+)["']|^ +(\w+): """, code, re.MULTILINE)
+    return {*flag_names(), *((flag or field).replace("-", "_") for flag, field in own)}
+
+
+def runs_unknown(command: Command) -> bool:
+    """Whether a command runs Python on something of which not even the name is known."""
+    texts = [word.text for word in command.words if word.text not in ("-u", "launch", "run")]
+    is_python = bool(_RUNNER.fullmatch(texts[0])) and entry_of(command) is None if texts else False
+    return is_python and (texts[1:2] == [HOLE] or (texts[1:2] in (["-c"], ["-"]) and HOLE in texts[2:3]))
+
+
+def entry_of(command: Command) -> int | None:
+    """Give the position of the module, the Python file or a framework's subcommand."""
+    texts = [word.text for word in command.words]
+    if not texts:
+        return None
     runner = next((at for at, text in enumerate(texts) if _RUNNER.fullmatch(text)), None)
     if runner is None and texts[0].endswith(".py"):
         return 0
@@ -72,7 +92,7 @@ def _entry(words: Sequence[Word]) -> int | None:
     for at in range((runner or 0) + 1, len(texts)):
         before, text = os.path.basename(texts[at - 1]), texts[at]
         if (
-            before in _COMMANDS
+            before in COMMANDS
             or text.endswith(".py")
             or (before in ("-m", "--module") and not _RUNNER_MODULE.match(text))
         ):

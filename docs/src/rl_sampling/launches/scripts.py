@@ -29,6 +29,7 @@ def launches(files: Files, path: Path, kind: Kind, given: Given, *, named: bool)
     asked = [launch for launch in training if launch.other or given.framework in ("", launch.framework)]
     if training and not asked:
         raise Unreadable(path, f"this launches {training[0].framework}, but --target names {given.framework}")
+    asked += [launch for launch in found if launch.unknown and not launch.framework and not launch.other]
     if asked or not named:
         return asked
     return found[:1] or [_without_launch(path)]

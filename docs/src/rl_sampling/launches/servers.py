@@ -7,7 +7,7 @@ from rl_sampling.frameworks.registry import IN_TURN
 from rl_sampling.read import arguments
 from rl_sampling.read.document import Leaf, Unknown
 from rl_sampling.read.launch import ServerCommand
-from rl_sampling.read.shell.command import MENTIONING, Command
+from rl_sampling.read.shell.command import Command
 
 #: For each program, a pattern for the one or two words that start its server. A framework's own command may wrap one.
 _STARTS = {
@@ -19,18 +19,24 @@ _STARTS = {
         for name in framework.signs.commands
     },
 }
+#: The flags that bear on sampling, any of which may be abbreviated.
+_FLAGS = (
+    "logprobs_mode",
+    "return_sampling_mask",
+    "generation_config",
+    "override_generation_config",
+    "logits_processors",
+)
 _IN_CONFIG = Unknown("the server's config file, which may hold any flag")
 
 
 def server(command: Command) -> ServerCommand | None:
     """Give the server that a command starts, if it starts one."""
     names = [os.path.basename(word.text) for word in command.words]
-    if not names or names[0] in MENTIONING:
-        return None
-    for at in range(1, len(names)):
+    for at in (at for at, name in enumerate(names) if at and "serve" in name):
         for program, pattern in _STARTS.items():
             if re.fullmatch(pattern, f"{names[at - 1]} {names[at]}"):
-                return _with_flags(program, arguments.parse(command.words[at + 1 :]))
+                return _with_flags(program, arguments.parse(command.words[at + 1 :], lambda: _FLAGS))
     return None
 
 

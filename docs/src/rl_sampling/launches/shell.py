@@ -1,83 +1,132 @@
-"""The launches of a shell script, with what the script's flow and the command line add to them."""
+"""The launches of a shell script. Each of its commands is a launch, a server, a leftover, or none of these."""
 
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.registry import IN_TURN, flag_names
-from rl_sampling.launches import others, programs, servers
+from rl_sampling.launches import edits, leftovers, programs, servers
 from rl_sampling.launches.given import Given
 from rl_sampling.model.parameters import parameter_of
-from rl_sampling.read import arguments
-from rl_sampling.read.document import COMMAND_LINE, Unknown
+from rl_sampling.read import arguments, pip
+from rl_sampling.read.document import COMMAND_LINE
 from rl_sampling.read.inheritance import Files
 from rl_sampling.read.kinds import start_of
 from rl_sampling.read.launch import Launch, ServerCommand
 from rl_sampling.read.overrides import Override
-from rl_sampling.read.shell.command import MENTIONING, Command
-from rl_sampling.read.shell.interpreter import commands
+from rl_sampling.read.shell.command import Caller, Command
+from rl_sampling.read.shell.interpreter import follow
 from rl_sampling.read.shell.words import Text
 from rl_sampling.read.strays import TELLING
 
 _JOB_SCRIPTS = [job for framework in IN_TURN for job in framework.signs.job_scripts]
-_NOT_FOLLOWED = Unknown("part of a launch that the script does not reach, or builds in a way that is not followed")
+_PROGRAMS = (*programs.COMMANDS, "vllm", "sglang", "pip", "pip3", "wandb", "hf")
 
 
 def launches(files: Files, script: Path, given: Given, *, named: bool, code: bytes | None = None) -> list[Launch]:
-    """List a script's launches. `code` is read in place of the file, as for a notebook's shell cells."""
+    """List a script's launches, and a launch of which nothing is known for each command that may start another.
+
+    :param code: Is read in place of the file, as for a notebook's shell cells.
+    """
+    text = (start_of(script) if code is None else code).decode(errors="replace")
+    ledger = _Ledger(files, script, given)
     # A generic launcher gets all from its caller, so in a folder it is read only as far as it runs alone.
-    is_launcher = not named and _is_generic_launcher(start_of(script))
-    job_scripts = {job.name: job.variable for job in _JOB_SCRIPTS}
+    is_launcher = not named and _is_generic_launcher(text)
+    caller = Caller(ledger.take, _PROGRAMS, {job.name: job.variable for job in _JOB_SCRIPTS}, persists=not is_launcher)
     words = [Text(word.text, word.place) for word in arguments.typed(given.words)]
     try:
-        called = commands(script, words, os.environ, persist=not is_launcher, job_scripts=job_scripts, code=code)
-        found = list(_distinct(files, script, called, given))
+        follow(script, words, dict(os.environ), caller, code)
     except Unreadable:
-        if named or _unfollowed(script):
+        if named or ledger.started or leftovers.is_about_launches(script, text):
             raise
         return []
-    return [_settled(launch, given) for launch in found or ([] if is_launcher else _unfollowed(script))]
+    started = ledger.reached()
+    found = [_settled(launch, given) for each in started for launch in each.launches(is_alone=not started[1:])]
+    if is_launcher and not found:
+        return []
+    left = ledger.left
+    if left and not found and not leftovers.is_about_launches(script, text):
+        left = [command for command in left if named and not command.sets_up]
+    found += leftovers.launches(script, left)
+    return found or leftovers.in_text(script, text)
 
 
-def _is_generic_launcher(text: bytes) -> bool:
+def _is_generic_launcher(text: str) -> bool:
     """Whether a script submits a framework's job script, and has no sampling setting of its own."""
-    submitted = (job for job in _JOB_SCRIPTS if job.name.encode() in text)
-    return any(not re.search(rf"\b({'|'.join(TELLING)}|{job.settings})\b".encode(), text) for job in submitted)
+    submitted = (job for job in _JOB_SCRIPTS if job.name in text)
+    return any(not re.search(rf"\b({'|'.join(TELLING)}|{job.settings})\b", text) for job in submitted)
 
 
-def _distinct(files: Files, script: Path, called: list[Command], given: Given) -> Iterator[Launch]:
-    """Each different launch. Those after the script gives up count only if there is none before."""
-    found: dict[tuple[str | None, ...], tuple[Command, list[Launch], list[Override]]] = {}
-    cut_off: list[Override] = []
-    started: list[ServerCommand] = []
-    for command in called:
-        if command.refusal and found and not next(iter(found.values()))[0].refusal:
-            break
-        key = command.folder, *(word.text for word in command.words)
-        if key in found:
-            cut_off = found[key][2]
-        elif own := programs.launches(files, script, command, given) or _handed_on(script, command):
-            cut_off = []
-            found[key] = command, [replace(launch, servers=tuple(started)) for launch in own], cut_off
-        elif (server := servers.server(command)) is not None:
-            started, cut_off = [*started, server], []
+@dataclass
+class _Started:
+    """One command's launches, and the settings that stand after its end."""
+
+    command: Command
+    own: list[Launch]
+    cut_off: list[Override] = field(default_factory=list)
+
+    def launches(self, *, is_alone: bool) -> Iterator[Launch]:
+        notes, refusal, doubt = [], self.command.refusal, self.command.doubt
+        if refusal:
+            notes.append(f"Called like this, the script exits on line {refusal.line}. It was read on from there.")
+        if doubt and not is_alone:
+            notes.append(f"Whether this launch happens is {arguments.unknown(doubt, self.command.place).reason}.")
+        for launch in self.own:
+            yield replace(launch, cut_off=tuple(dict.fromkeys(self.cut_off)), notes=(*launch.notes, *notes))
+
+
+class _Ledger:
+    """Accounts for a script's commands, in their order."""
+
+    def __init__(self, files: Files, script: Path, given: Given) -> None:
+        self._files, self._script, self._given = files, script, given
+        #: Each different launch.
+        self.started: dict[object, _Started] = {}
+        #: The commands that may start a launch which was not followed.
+        self.left: list[Command] = []
+        self._servers: tuple[ServerCommand, ...] = ()
+        self._requirements: tuple[str, ...] = ()
+        #: Where the settings go that are cut off from the last program.
+        self._cut_off: list[Override] = []
+
+    def take(self, command: Command) -> bool:
+        """Account for a command, and say whether it is a launch or a server, which write none of their own files."""
+        self._requirements += tuple(pip.requirements([word.text for word in command.words]))
+        if command.unread:
+            self.left.append(command)
+        if own := programs.launches(self._files, self._script, command, self._given):
+            self._start(command, own)
+        elif server := servers.server(command):
+            self._servers, self._cut_off = (*(each for each in self._servers if each != server), server), []
         elif settings := _cut_off(command):
-            cut_off += settings
-        elif programs.is_program(command):  # what is cut off from here on was meant for this one
-            cut_off = []
-    for command, own, cut_off in found.values():
-        notes = []
-        if command.refusal:
-            notes.append(
-                f"Called like this, the script exits on line {command.refusal.line}. It was read on from there."
-            )
-        if command.doubt and len(found) > 1:
-            notes.append(f"Whether this launch happens is {command.doubt.reason}.")
-        for launch in own:
-            yield replace(launch, cut_off=tuple(dict.fromkeys(cut_off)), notes=(*launch.notes, *notes))
+            self._cut_off += settings
+        else:
+            if programs.entry_of(command) is not None:  # what is cut off from here on was meant for this one
+                self._cut_off = []
+            if not command.unread and (unread := leftovers.suspicion(self._script, command)):
+                self.left.append(command._replace(unread=unread))
+            return False
+        return True
+
+    def _start(self, command: Command, own: list[Launch]) -> None:
+        own = [edits.applied(launch, command, self._given.config) for launch in own]
+        own = [replace(each, servers=self._servers, requirements=self._requirements) for each in own]
+        words = tuple((word.text, word.gap is None) for word in command.words)
+        variables = repr(command.environment)
+        unknown = tuple((len(each.unknown), len(each.own_code)) for each in own)
+        key = command.folder, words, variables, unknown, self._servers, frozenset(self._requirements)
+        self._cut_off = self.started.setdefault(key, _Started(command, own)).cut_off
+        # What was run for its variables is accounted for by the variables that it left unknown.
+        self.left = [each for each in self.left if not each.sets_up]
+
+    def reached(self) -> list[_Started]:
+        """List the launches. Those after a file gives up count only if that file has none before."""
+        started = self.started.values()
+        finished = {each.command.place.file for each in started if not each.command.refusal}
+        return [each for each in started if not each.command.refusal or each.command.refusal.file not in finished]
 
 
 def _cut_off(command: Command) -> list[Override]:
@@ -85,31 +134,6 @@ def _cut_off(command: Command) -> list[Override]:
     if not command.words or not re.match(r"--\w|[+~]*\w+\.[\w.]+=", command.words[0].text):
         return []
     return [each for each in arguments.parse(command.words, flag_names).settings if parameter_of(each.name) in TELLING]
-
-
-def _handed_on(script: Path, command: Command) -> list[Launch]:
-    """The launch in a string of code that a command such as `ssh` or `tmux` runs elsewhere."""
-    if not command.words or command.words[0].text in MENTIONING:
-        return []
-    strings = (word.text.encode(errors="replace") for word in command.words if " " in word.text)
-    return next(filter(None, (_shown(script, command.line, text) for text in strings)), [])
-
-
-def _unfollowed(script: Path) -> list[Launch]:
-    """The launch that a script shows outside its comments and messages."""
-    lines = enumerate(start_of(script).splitlines(), 1)
-    code = ((number, line) for number, line in lines if not re.match(rb"\s*(#|echo )", line))
-    return next(filter(None, (_shown(script, number, line) for number, line in code)), [])
-
-
-def _shown(script: Path, line: int | None, text: bytes) -> list[Launch]:
-    """The launch that a text is a sign of, with nothing known of it."""
-    if own := others.of_text(script, line, text.decode(errors="replace")):
-        return own
-    for framework in IN_TURN:
-        if re.search(framework.signs.launch.encode(), text):
-            return [Launch(framework.name, str(script), line).with_unknown(_NOT_FOLLOWED, str(script), line)]
-    return []
 
 
 def _settled(launch: Launch, given: Given) -> Launch:

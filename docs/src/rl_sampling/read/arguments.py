@@ -9,13 +9,21 @@ from rl_sampling.read.document import COMMAND_LINE, Leaf, Unknown
 from rl_sampling.read.overrides import Override
 from rl_sampling.read.shell.words import HOLE, Gap, Place, Word
 
-#: Lists the flags that a parser has. It is called only where a flag may be abbreviated, which is seldom.
+#: Lists the flags that a parser has.
 FlagNames = Callable[[], Collection[str]]
 _FLAG = re.compile(r"--?([A-Za-z][\w.-]*)(?:=(.*))?", re.DOTALL)
 #: Another flag, or an override of a nested key.
 _NO_VALUE = re.compile(r"--?[A-Za-z]|\+*\w+\.[\w.]+=")
 #: Hydra's own switches. Its other options take a value.
 _SWITCHES = ("m", "multirun", "run", "resolve")
+#: The flags that say which config is loaded, and how.
+_LOADING = ("config", "config_name", "config_path", "config_dir", "multirun")
+_SHORTEST = 3
+#: Flags that are sure to take a value. After any other, an unknown word may be more flags.
+_TAKES_A_VALUE = re.compile(
+    r"(^|_)(dir|path|name|file|id|config|model|dataset|size|steps?|epochs|length|len|rate|seed|port|host|url|ip|addr"
+    r"|rank|project|type|mode|to|checkpoint|ratio|coef|beta|tokens|lr|data)$|^(num|max|min|n)_"
+)
 
 
 @dataclass
@@ -48,10 +56,13 @@ def parse(words: Sequence[Word], flag_names: FlagNames = tuple) -> Arguments:
         word = rest.pop()
         if flag := _FLAG.fullmatch(word.text):
             name = flag[1].replace("-", "_")
+            name = _in_full(name, flag_names) if word.text.startswith("--") else name
             value = None if flag[2] is None else word._replace(text=flag[2])
             if value is None and name not in _SWITCHES and rest and _can_be_value(rest[-1], name):
                 value = rest.pop()
-            found.flags.append(_flag(_in_full(name, flag_names), word, value))
+                if value.gap and value.may_split and name not in PARAMETERS and not _TAKES_A_VALUE.search(name):
+                    found.unknown.append(Leaf(unknown(value.gap, value.place), *value.place))
+            found.flags.append(_flag(name, word, value))
             found.settings.append(found.flags[-1])
         elif override := Override.parse(word.text):
             found.overrides.append(_placed(override, word.place, word.gap))
@@ -75,10 +86,15 @@ def is_override_after(flag: str, text: str) -> bool:
 
 def _in_full(name: str, flag_names: FlagNames) -> str:
     """Complete a flag's name as argparse does, if it fits no other: `--temp` is `--temperature`."""
-    if len(name) < 4 or not any(full.startswith(name) and full != name for full in PARAMETERS):
+    if len(name) < _SHORTEST or name in _LOADING or name in PARAMETERS:
         return name
-    fitting = [full for full in flag_names() if full.startswith(name)]
-    return fitting[0] if len(fitting) == 1 else name
+    if "config".startswith(name):
+        return "config"
+    names = {*_LOADING, *flag_names()}
+    if name.startswith("no_") and name not in names:
+        return f"no_{_in_full(name.removeprefix('no_'), flag_names)}"
+    fitting = [full for full in names if full.startswith(name)]
+    return fitting[0] if len(fitting) == 1 and name != "model" else name  # that one is a parser's own
 
 
 def _flag(name: str, flag: Word, value: Word | None) -> Override:
@@ -94,13 +110,11 @@ def _placed(override: Override, place: Place, gap: Gap | None) -> Override:
     why = unknown(gap, place) if gap else None
     if not why and not override.text and override.prefix != "~" and place.file != COMMAND_LINE:
         why = Unknown("empty here, as it is when a variable is not set")
-    return override._replace(text=override.text.replace(HOLE, "..."), file=place.file, line=place.line, unknown=why)
+    return Override(override.prefix, override.name, override.text.replace(HOLE, "..."), place.file, place.line, why)
 
 
 def unknown(gap: Gap, used: Place) -> Unknown:
     """A gap's reason, with its own line if that is not where the value is used."""
-    file, line = gap.place
-    if gap.place == used or not line:
+    if gap.place == used or not gap.place.line:
         return Unknown(gap.reason)
-    where = f"line {line}" if file == used.file else f"{file}:{line}"
-    return Unknown(f"{gap.reason} ({where})")
+    return Unknown(f"{gap.reason} ({gap.place.seen_from(used)})")

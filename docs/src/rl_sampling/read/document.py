@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from rl_sampling.errors import Unreadable
-from rl_sampling.read import scalars
+from rl_sampling.read import scalars, standard_input
 from rl_sampling.read.secrets import outline
 
 MAX_BYTES = 1 << 20
@@ -105,7 +105,7 @@ def children(entry: Tree | Leaf) -> Iterable[tuple[str, Tree | Leaf]]:
 
 def read_bytes(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
+        with standard_input.opened(path) as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise Unreadable(path, error.strerror or "cannot be opened") from None

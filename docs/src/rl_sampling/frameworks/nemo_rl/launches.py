@@ -45,13 +45,13 @@ def _default_config(program: Program, launch: Launch) -> Override:
     source = program.file
     if source and (default := _DEFAULT_CONFIG.search(read_bytes(source).decode(errors="replace"))):
         return flag._replace(text=str(source.absolute().parent.joinpath(*re.findall(r'"(.*?)"', default[1]))))
-    return flag._replace(unknown=Unknown(f"left to {launch.entry}, and was not found there"))
+    return flag._replace(unknown=Unknown("left to the program, and was not found in its source"))
 
 
 SIGNS = Signs(
     surely=_launches,
     launch=r"policy\.generation\.[\w.]{1,99}=|examples/(nemo_gym/)?run_grpo\w*\.py +[-\\]",
-    words={"json": '"generation"', "shell": r"examples/|policy\.generation|grpo"},
+    words={"json": '"generation"'},
     job_scripts=(JobScript("ray.sub", "COMMAND", r"generation\.backend"),),
     needs_file=True,
 )

@@ -1,21 +1,25 @@
-"""Follow builtins, functions and the code that a script hands on, and collect every other command."""
+"""Follow a script, and find the programs that it would start and the code that could not be followed.
 
+Nothing is passed over. A statement is followed, or it takes with it all that it could have changed.
+"""
+
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
-
-from tree_sitter import Node
 
 from rl_sampling.errors import Unreadable
 from rl_sampling.read.document import read_bytes
-from rl_sampling.read.shell import arithmetic, assignments, children, paths
-from rl_sampling.read.shell.command import MENTIONING, Command
-from rl_sampling.read.shell.expansion import UNREAD, Expander
-from rl_sampling.read.shell.state import State, Status, Variables
-from rl_sampling.read.shell.statements import Statements
-from rl_sampling.read.shell.syntax import Script, field, parts
+from rl_sampling.read.shell import arithmetic, assignments, grammar, handover, nodes, wrappers
+from rl_sampling.read.shell.assignments import Assigned
+from rl_sampling.read.shell.builtins import BUILTINS
+from rl_sampling.read.shell.call import Call
+from rl_sampling.read.shell.children import SETUP, Children, unread_script
+from rl_sampling.read.shell.command import Caller, Command
+from rl_sampling.read.shell.disk import Disk, as_code
+from rl_sampling.read.shell.scope import Binding, EitherFunction, ShellFunction, ShellScope
+from rl_sampling.read.shell.state import COMMAND, State, Status
 from rl_sampling.read.shell.words import (
     HOLE,
     OUTSIDE,
@@ -23,249 +27,305 @@ from rl_sampling.read.shell.words import (
     Place,
     Text,
     Value,
+    arguments_of,
     array,
     fields,
-    known,
+    first_gap,
+    opaque,
+    output_of,
     spelled,
     uncounted,
-    words,
 )
 
-#: Code that selects a toolchain. Like the rest of the machine's setup, it is taken to set no value of a launch.
-_SETUP = re.compile(
-    r"activate\b|(conda|mamba|nvm)(\.sh|_setup| shell)|bash(rc|_completion|_profile)|[/.]profile(\.d/| |$)"
-    r"|(?i:ascend|cann)\S*set_?env|setvars\.sh|(bin|cargo)/env\b"
-)
+#: Programs whose output is code that selects a toolchain, as in `eval "$(conda shell.bash hook)"`.
+_SETUP_TOOLS = re.compile(r"conda|mamba|pyenv|spack|modulecmd|lmod|ssh-agent|brew|dircolors|shell\.bash")
+#: Traps that run between the script's own commands.
+_INTERRUPTING = ("DEBUG", "ERR", "RETURN")
+#: Text that means the same whether a shell reads it again or only splits it.
+_PLAIN_CODE = re.compile(rf"[\w ./:+=@%,\[\]{HOLE}-]*")
+#: So many undecided parts of one command's name or code are followed both ways.
+_MAX_CHOICES = 4
 
 
-class _Function(NamedTuple):
-    source: Script
-    body: Node
-    #: The undecided branch that defines it, and the definition that holds if that is not taken.
-    doubt: Gap | None
-    earlier: "_Function | None"
+def follow(
+    script: Path, arguments: Sequence[Text], environment: Mapping[str, str], caller: Caller, code: bytes | None = None
+) -> None:
+    """Hand the caller each command that a script would run, apart from those that are known to start nothing.
 
-
-def commands(
-    script: Path,
-    arguments: Sequence[Text],
-    environment: Mapping[str, str],
-    *,
-    persist: bool = True,
-    job_scripts: Mapping[str, str] | None = None,
-    code: bytes | None = None,
-) -> list[Command]:
-    """List the commands that a script would run.
-
-    :param persist: Whether reading goes on where the script gives up.
-    :param job_scripts: Scripts that are not read, each with the variable whose code it runs.
+    :param code: Is read in place of the file.
     """
-    shell = _Shell(script, State(str(script), environment, persist), job_scripts or {})
+    folder = Binding((Text(os.getcwd(), OUTSIDE),))
+    shell = _Shell(
+        script, State(str(script), ShellScope(environment, {"PWD": folder}), persists=caller.persists), caller
+    )
+    lines = as_code(read_bytes(script) if code is None else code, str(script))
     try:
-        shell.start(script, [(argument,) for argument in arguments], code)
+        shell.in_subshell(partial(shell.start, lines, [(argument,) for argument in arguments]))
     except RecursionError:
         raise Unreadable(script, "nested too deeply, or it calls itself without end") from None
-    return shell.commands
 
 
-class _Shell(Statements):
-    def __init__(self, script: Path, state: State, job_scripts: Mapping[str, str]) -> None:
-        self.script, self.state, self._job_scripts = script, state, job_scripts
-        self.words = Expander(Script(()), self.state, self._output)
-        self.commands: list[Command] = []
+class _Shell(Children):
+    def __init__(self, script: Path, state: State, caller: Caller) -> None:
+        super().__init__(state, Disk(state, script), caller)
+        self._script, self._file = script, str(script)
         self._line: int | None = None
-        self._functions: dict[str, _Function] = {}
-        #: For each function that is being followed, the values that its local variables hide.
-        self._hidden: list[Variables] = []
+        self._aliases: set[str] = set()
+        #: The code of this shell's traps, each with whether it is sure to run.
+        self._traps: list[tuple[Value, Place, Status]] = []
+        self._choices = 0
 
-    def start(self, script: Path, arguments: list[Value], code: bytes | None = None) -> None:
-        self.state.variables |= {"0": (Text(str(script.absolute()), OUTSIDE),), "@": array(arguments)}
-        self._read(script, code)
+    def start(self, code: Value, arguments: list[Value]) -> Status:
+        """Follow the named script. One with a scheduler's comments is taken to be submitted from here."""
+        scope, place = self.state.scope, Place(self._file, 1)
+        scope.become_child(Gap("", place))
+        for name in ("SLURM_SUBMIT_DIR", "PBS_O_WORKDIR", "LS_SUBCWD"):
+            if name not in scope.inherited:
+                scope.variables[name] = scope.variables["PWD"]
+        for wrapper in wrappers.schedulers(spelled(code)):
+            options = handover.in_comments(wrapper, code)
+            handover.hand_over(scope, self.disk, wrapper._replace(inherits="all"), options, place)
+        return self.run_file(self._script, code, arguments, place)
 
-    def _read(self, script: Path, code: bytes | None = None) -> Status:
-        data = read_bytes(script) if code is None else code
-        text = re.sub(r"\r\n?", "\n", data.decode("utf-8-sig", errors="replace"))
-        if HOLE in text:
-            raise Unreadable(script, "not UTF-8 text")
-        lines = (Text(f"{line}\n", Place(str(script), number)) for number, line in enumerate(text.split("\n"), 1))
-        with self.state.temporarily(["BASH_SOURCE"]) as outer, self.state.landing("return"):
-            self.state.set("BASH_SOURCE", (Text(str(script.absolute()), OUTSIDE), None, *outer["BASH_SOURCE"]))
-            return self._evaluate(tuple(lines))
-
-    def _evaluate(self, code: Value) -> Status:
-        source = Script(self.state.charged(code))
-        return self._run_in(source, source.root)
-
-    def _run_in(self, source: Script, node: Node) -> Status:
-        outer, self.words = self.words, Expander(source, self.state, self._output)
-        status = self.run(node)
-        self.words = outer
+    def in_subshell(self, body: Callable[[], Status]) -> Status:
+        outer, self._traps = self._traps, []
+        status = self.state.subshell(partial(self._with_traps, body))
+        self._traps = outer
         return status
 
-    def _output(self, node: Node) -> Value:
-        """What `$(...)` gives."""
-        if re.match(r"\$\(\s*cat\s*<<\S+\n", self.words.source.text(node)) and not node.has_error:
-            return self.words.here_document(field(parts(node)[0], "redirect"))
-        before = len(self.commands)
-        with self.state.subshell():
-            self.block([] if node.has_error else parts(node))
-        ran = self.commands[before:]
-        sure = all(each.doubt is self.state.doubt and not any(word.gap for word in each.words) for each in ran)
-        texts = [[word.text for word in each.words] for each in ran]
-        text = paths.printed(texts, ran[-1].folder) if sure and ran and ran[-1].folder else None
-        if not text:
-            return (self.words.gap(node, "the output of `{}`"),)
-        del self.commands[before:]
-        return (Text(text, self.words.source.place(node)),)
-
-    def simple(self, node: Node, trailing: Sequence[Node]) -> Status:
-        match node.type:
-            case "command":
-                return self._command(node, trailing)
-            case "variable_assignment":
-                self.state.set(assignments.name_of(self.words, node), assignments.value_of(self.words, node))
-                return None if re.search(r"\$\(|`", self.words.source.text(node)) else True
-            case "declaration_command" | "unset_command":
-                assignments.declare(self.words, node, self._hidden[-1] if self._hidden else None)
-            case "function_definition":
-                self._define(node)
-            case _:
-                return None
-        return True
-
-    def _define(self, node: Node) -> None:
-        name = self.words.source.text(field(node, "name"))
-        earlier = self._functions.get(name)
-        self._functions[name] = _Function(self.words.source, field(node, "body"), self.state.doubt, earlier)
-
-    def _command(self, node: Node, trailing: Sequence[Node]) -> Status:
-        written = [*parts(field(node, "name")), *node.children_by_field_name("argument"), *trailing]
-        arguments = self.words.arguments(written)
-        prefixes = [child for child in node.children if child.type == "variable_assignment"]
-        names = {assignments.name_of(self.words, prefix) for prefix in prefixes}
-        unexported = names - self.state.exported
-        with self.state.temporarily(names if arguments else ()):
-            self.block(prefixes)
-            self.state.exported |= names
-            status = self._call(node, arguments) if arguments else True
-        self.state.exported -= unexported
+    def _with_traps(self, body: Callable[[], Status]) -> Status:
+        status = self.state.landing(("exit", "return"), body)
+        for code, place, is_sure in list(self._traps):
+            self.state.status = status = None
+            self.state.branch(is_sure, place, partial(self.evaluate, code, place), lambda: None)
         return status
 
-    def _call(self, node: Node, arguments: list[Value]) -> Status:
-        name, *texts = map(spelled, arguments)
-        rest, unfollowed = arguments[1:], self.words.gap(node)
-        if unfollowed.place.file == str(self.script):
-            self._line = unfollowed.place.line
-        match name:
-            case _ if name in self._functions:
-                return self._function(self._functions[name], rest)
-            case ":" | "true" | "false":
-                return name != "false"
-            case "exit" if texts not in ([], ["0"]) and self.state.refuse(unfollowed.place):
-                pass
-            case "break" | "continue" if texts:
-                self.state.forget(unfollowed)
-            case "exit" | "return" | "break" | "continue":
-                self.state.jump(name)
-            case "cd" | "pushd" | "popd":
-                folder = paths.entered(known(self.state.get("PWD")), known(rest[-1]) if rest else None)
-                self.state.set("PWD", (Text(folder, OUTSIDE) if folder else unfollowed,))
-                return True
-            case "shift":
-                held, count = fields(self.state.get("@")), arithmetic.integer("".join(texts) or "1")
-                self.state.set("@", (unfollowed,) if count is None or uncounted(held[:count]) else array(held[count:]))
-                return True
-            case "set":
-                self._set(texts, rest)
-                return True
-            case "getopts" if not spelled(self.state.get("@")).startswith(("-", HOLE)):
-                self.state.set("OPTIND", (Text("1", OUTSIDE),))
-                return False
-            case "let":
-                arithmetic.forget_assigned(" ".join(texts), self.state, unfollowed)
-            case "read" if self.input and texts[-3:-1] == ["-d", ""]:
-                self.state.set(texts[-1], self.input)
-            case "read" | "mapfile" | "readarray" | "getopts" | "printf" if name != "printf" or "-v" in texts:
-                for target in filter(assignments.NAME.fullmatch, [*texts, "OPTARG", "OPTIND", "REPLY"]):
-                    self.state.set(target, (self.words.gap(node, "set by `{}`"),))
-            case "source" | "." | "eval" if rest:
-                return self._include(node, name, rest)
-            case _:
-                self._start(name, arguments)
-                if name == "exec" and rest:
-                    self.state.jump("exit")
-                return True if name in ("echo", "mkdir") else None
+    def include(self, name: str, code: Value) -> Status:
+        state = self.state
+        state.spend(len(code))
+        with state.temporarily(["BASH_SOURCE"]):
+            state.set("BASH_SOURCE", (Text(name, OUTSIDE), None, *state.get("BASH_SOURCE")))
+            return self.run(grammar.parsed(code, in_file=True))
+
+    def evaluate(self, code: Value, place: Place, *, sets_up: bool = False) -> Status:
+        for at, piece in enumerate(code):
+            is_first = not spelled(code[:at]).strip() if isinstance(piece, Gap) else False
+            if isinstance(piece, Gap) and piece.options and (is_first or not _is_plain(piece)):
+                return self._both_ways(code, at, partial(self.evaluate, place=place, sets_up=sets_up))
+            if is_first and isinstance(piece, Gap):
+                return self._lose(Gap("code that only running can give", place), sets_up=sets_up)
+        return self.run(grammar.parsed(self.state.charged(code), in_file=False))
+
+    def _both_ways(self, value: Value, at: int, follow: Callable[[Value], Status]) -> Status:
+        """Follow a value with each of the two options of its gap at a position."""
+        gap = first_gap(value[at:])
+        if gap is None or self._choices >= _MAX_CHOICES:
+            return follow((*value[:at], None, gap and opaque(gap), None, *value[at + 1 :]))
+        one, other = (partial(follow, (*value[:at], *option, *value[at + 1 :])) for option in gap.options)
+        self._choices += 1
+        status = self.state.fork(gap, one, other)
+        self._choices -= 1
+        return status
+
+    def broken(self, node: nodes.Broken) -> Status:
+        if node.in_file:
+            cause = "cannot be parsed as Bash from here on; is a quote or a block left open?"
+            raise Unreadable(node.place.file, cause, node.place.line)
+        return self._lose(Gap("code that cannot be parsed as Bash", node.place))
+
+    def _lose(self, unread: Gap, *, sets_up: bool = False) -> Status:
+        """Account for code that runs in this shell and is not followed. It may set any variable and start anything."""
+        self.record((), unread.place, unread, sets_up=sets_up)
+        self.state.scope.forget(Gap(f"open to change by {unread.reason}", unread.place))
         return None
 
-    def _start(self, name: str, arguments: list[Value]) -> None:
-        """Follow the shell code that a command starts, or else record the command."""
-        child = None
-        if name not in MENTIONING:
-            child = children.find(arguments, self.state, self.input, self._file, self._job_scripts)
-        if child:
-            self._child(child)
-        else:
-            self._record(arguments)
-
-    def _function(self, function: _Function | None, arguments: list[Value]) -> Status:
-        if function is None:
-            return None
-        if function.doubt and function.doubt is not self.state.doubt:
-            own = partial(self._function, function._replace(doubt=None), arguments)
-            earlier = partial(self._function, function.earlier, arguments)
-            return self.state.fork(function.doubt, own, earlier)
-        with self.state.temporarily(["@"]) as hidden, self.state.landing("return"):
-            self._hidden.append(hidden)
-            self.state.set("@", array(arguments))
-            status = self._run_in(function.source, function.body)
-            self._hidden.pop()
-            return None if self.state.jumps else status
-
-    def _set(self, texts: list[str], arguments: list[Value]) -> None:
-        if texts[:1] == ["--"]:
-            self.state.set("@", array(arguments[1:]))
-        elif texts and not texts[0].startswith(("-", "+")):
-            self.state.set("@", array(arguments))
-        elif switch := re.search(r"(?:^| )([-+])(?:[a-z]*a|o allexport)", " ".join(texts)):
-            self.state.exports_all = switch[1] == "-"
-
-    def _include(self, node: Node, name: str, arguments: list[Value]) -> Status:
-        """`source` and `eval`, which run code in this shell."""
-        if name == "eval" and not spelled(arguments[0]).startswith(HOLE):
-            return self._evaluate(array(arguments))
-        if _SETUP.search(f"{self.words.source.text(node)} {spelled(arguments[0])}"):
-            return True
-        file = None if name == "eval" else self._file(arguments[0])
-        if not file:
-            self.state.forget(self.words.gap(node, UNREAD))
-            return None
-        with self.state.temporarily(["@"] if arguments[1:] else []) as outer:
-            self.state.variables |= dict.fromkeys(outer, array(arguments[1:]))
-            return self._read(file)
-
-    def _file(self, name: Value) -> Path | None:
-        text = known(name)
-        return paths.located(text, known(self.state.get("PWD")), self.script) if text else None
-
-    def _child(self, child: children.Child) -> None:
-        outer = self._functions, self._hidden
-        self._functions, self._hidden, self.input = dict(self._functions), [], None
-        with self.state.subshell():
-            self.state.variables |= child.variables
-            self.state.exported |= child.variables.keys()
-            self.state.keep_exported()
-            if isinstance(child.code, Path):
-                self.start(child.code, child.arguments)
-            else:
-                self.state.set("@", array(child.arguments))
-                self._evaluate(child.code)
-        self._functions, self._hidden = outer
-
-    def _record(self, arguments: list[Value]) -> None:
-        found, folder = words(array(arguments), self.state.charged), known(self.state.get("PWD"))
-        state = self.state
-        self.commands.append(
-            Command(found, self._line, folder, state.doubt, state.refusal, state.exports(), state.written)
+    def record(
+        self, command: Sequence[Value], place: Place, unread: Gap | None = None, *, sets_up: bool = False
+    ) -> bool:
+        state, scope = self.state, self.state.scope
+        state.spend(len(scope.variables) // 10 + COMMAND)
+        scope.write((output_of(place),))
+        found = Command(
+            words=arguments_of(filter(None, command), state.charged),
+            place=place,
+            line=self._line,
+            folder=scope.folder,
+            doubt=state.doubt,
+            refusal=state.refusal,
+            environment=scope.environment(),
+            changes=self.disk.changes,
+            input=spelled(scope.input or ()),
+            unread=unread,
+            sets_up=sets_up,
         )
-        for name in paths.written_by([word.text for word in found]):
-            state.write(name, found[0].place)
+        return bool(found.words or unread) and self.caller.take(found)
+
+    def simple(self, node: nodes.Simple) -> Status:
+        state, substitutions = self.state, self.substitutions
+        arguments: list[Value | Assigned] = []
+        for word in node.words:
+            if isinstance(word, nodes.Assignment):
+                arguments.append(assignments.expanded(self.words, word))
+            else:
+                arguments += self.words.arguments([word])
+        state.spend(len(arguments))
+        if not state.reached:
+            return None
+        if not arguments:
+            for assignment in node.assignments:
+                assignments.assign(state, assignments.expanded(self.words, assignment))
+            return state.status if self.substitutions > substitutions else True
+        if not node.assignments:
+            return self._command(arguments, node)
+        with state.temporarily(assignment.name for assignment in node.assignments):
+            for assignment in node.assignments:
+                assignments.declare(state, "export", [assignments.expanded(self.words, assignment)], node.place)
+            return self._command(arguments, node)
+
+    def _command(self, arguments: list[Value | Assigned], node: nodes.Simple) -> Status:
+        if node.place.file == self._file:
+            self._line = node.place.line
+        plain = [each for each in arguments if not isinstance(each, Assigned)]
+        name = spelled(plain[0])
+        if len(plain) < len(arguments):
+            is_followed = assignments.declare(self.state, name, arguments[1:], node.place)
+            return is_followed or self._lose(Gap(f"a use of `{name}` that is not followed", node.place), sets_up=True)
+        if name == "eval" and _is_setup(node):
+            return True
+        if name in self._aliases and self.state.scope.option("expand_aliases") is not False:
+            return self._lose(Gap("an alias, which is not followed", node.place))
+        return self._call(plain, node.place)
+
+    def _call(self, command: Sequence[Value], place: Place) -> Status:
+        if not command:
+            return True
+        for at, piece in enumerate(command[0]):
+            if isinstance(piece, Gap) and piece.options:
+                return self._both_ways(array(list(command)), at, lambda value: self._call(fields(value), place))
+        return self._function(self.state.scope.functions.get(spelled(command[0])), command, place)
+
+    def _function(
+        self, function: ShellFunction | EitherFunction | None, command: Sequence[Value], place: Place
+    ) -> Status:
+        state = self.state
+        if function is None:
+            return self._builtin(command, place)
+        if isinstance(function, EitherFunction):
+            one, other = (partial(self._function, each, command, place) for each in function[1:])
+            return state.fork(function.doubt, one, other)
+        with state.temporarily(["@"]):
+            state.set("@", array(list(command[1:])))
+            return state.call(partial(self.run, function.body))
+
+    def _builtin(self, command: Sequence[Value], place: Place) -> Status:
+        state, name, rest = self.state, spelled(command[0]), command[1:]
+        first = spelled(rest[0]) if rest else ""
+        if name in BUILTINS:
+            outcome = BUILTINS[name](Call(state, name, rest, place))
+            if isinstance(outcome, str):
+                return self._lose(Gap(f"a use of `{name}` that is not followed", place), sets_up=name != "coproc")
+            return outcome
+        match name:
+            case "exit" | "return" | "break" | "continue":
+                return self._jump(name, first, place)
+            case "source" | ".":
+                return self._source(rest[1:] if first == "--" else rest, place) if rest else False
+            case "eval":
+                return self.evaluate(array(list(rest[1:] if first == "--" else rest)), place, sets_up=True)
+            case "command" | "builtin" if first in ("-v", "-V") or not rest:
+                state.scope.write((output_of(place, is_word=True),))
+            case "command" | "builtin":
+                return self._builtin(rest[1:] if first in ("-p", "--") and rest[1:] else rest, place)
+            case "exec":
+                if rest:
+                    self.process(command, place)
+                    state.jump("exit", None)
+            case "alias":
+                self._aliases.update(spelled(word).partition("=")[0] for word in rest)
+            case "trap":
+                self._trap(rest[1:] if first == "--" else rest, place)
+            case _:
+                return self._program_or_function(command, place)
+        return None
+
+    def _program_or_function(self, command: Sequence[Value], place: Place) -> Status:
+        """Follow a name that the script has not defined. Code that was not read may have, as a function."""
+        name, scope = spelled(command[0]), self.state.scope
+        status = self.process(command, place)
+        is_open = scope.others and re.fullmatch(r"\w+", name) and not self.knows(name)
+        if is_open or (not name.strip(HOLE) and uncounted([command[0]])):
+            self.state.scope.forget(Gap("open to change by a command that may be a function", place))
+        return status
+
+    def _jump(self, name: str, argument: str, place: Place) -> Status:
+        state, number = self.state, arithmetic.integer(argument)
+        status = None if number is None else number % 256 == 0
+        if name == "exit":
+            if status is not False or not state.refuse(place):
+                state.jump("exit", status if argument else state.status)
+        elif name == "return":
+            if state.functions or len(fields(state.get("BASH_SOURCE"))) > 1:
+                state.jump("return", status if argument else state.status)
+        elif state.loops and argument and not (number and number > 0):
+            return self._lose(Gap(f"a use of `{name}` that is not followed", place))
+        elif state.loops:
+            state.jump("break" if name == "break" else "continue", True, min(number or 1, state.loops))
+        return None
+
+    def _source(self, arguments: Sequence[Value], place: Place) -> Status:
+        state, name = self.state, arguments[0] if arguments else ()
+        for at, piece in enumerate(name):
+            if isinstance(piece, Gap) and piece.options and not piece.has_fields:
+                return self._both_ways(name, at, lambda own: self._source([own, *arguments[1:]], place))
+        if SETUP.search(spelled(name)):
+            return True
+        found = self.disk.read(name)
+        if isinstance(found, Path):
+            body = partial(self.include, os.path.abspath(found), as_code(read_bytes(found), str(found)))
+        elif isinstance(found, tuple):
+            body = partial(self._source_written, found, place)
+        else:
+            is_rewritten = found is not None and self.disk.located(spelled(name)) is not None
+            return self._lose(unread_script(name, found, place), sets_up=not is_rewritten)
+        with state.temporarily(["@"] if arguments[1:] else []):
+            if arguments[1:]:
+                state.set("@", array(list(arguments[1:])))
+            return state.landing(("return",), body)
+
+    def _source_written(self, code: Value, place: Place) -> Status:
+        with self.state.temporarily(["BASH_SOURCE"]):
+            self.state.set("BASH_SOURCE", (Text("", place), output_of(place), None, *self.state.get("BASH_SOURCE")))
+            return self.evaluate(code, place, sets_up=True)
+
+    def _trap(self, arguments: Sequence[Value], place: Place) -> None:
+        """Have a trap's code followed at the end. What it sets between commands is never known."""
+        signals = [spelled(word).upper() for word in arguments[1:]]
+        if not signals or spelled(arguments[0]).startswith("-"):
+            return
+        self._traps.append((arguments[0], place, True if "EXIT" in signals and not self.state.doubt else None))
+        if any(signal in _INTERRUPTING for signal in signals):
+            self.in_subshell(partial(self._distrust_changed, self.state.scope, arguments[0], place))
+
+    def _distrust_changed(self, outer: ShellScope, code: Value, place: Place) -> Status:
+        self.state.branch(None, place, partial(self.evaluate, code, place), lambda: None)
+        for name, variable in self.state.scope.variables.items():
+            if variable.value != outer.variable(name).value and name.isidentifier() and name != "PWD":
+                outer.variables[name] = Binding((Gap("set by a trap", place),), variable.exported, "unfollowed")
+        outer.others = self.state.scope.others
+        return None
+
+
+def _is_plain(gap: Gap) -> bool:
+    inner = (piece for option in gap.options for piece in option if isinstance(piece, Gap))
+    return all(_PLAIN_CODE.fullmatch(spelled(option)) for option in gap.options) and all(map(_is_plain, inner))
+
+
+def _is_setup(node: nodes.Simple) -> bool:
+    """Whether `eval` is given nothing but the output of a tool that selects a toolchain, or a variable for that."""
+    match [part for word in node.words[1:] for part in word if not isinstance(part, Text) or part.text]:
+        case [nodes.Expansion(name=name)]:
+            return SETUP.search(name) is not None
+        case [nodes.Substitution(nodes.Block([nodes.Simple() as tool] | [nodes.Redirected(nodes.Simple() as tool)]))]:
+            start = (part.text for word in tool.words[:2] for part in word if isinstance(part, Text))
+            return _SETUP_TOOLS.search(" ".join(start)) is not None
+    return False

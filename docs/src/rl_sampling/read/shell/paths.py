@@ -1,66 +1,46 @@
-"""The few commands whose output is worked out: those with which a script finds its own folder and its config."""
+"""Which file a script means by a name."""
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
-
-def printed(commands: list[list[str]], folder: str) -> str | None:
-    """What a command or a pipeline prints, or None."""
-    match [[word for word in command if word != "--"] for command in commands]:
-        case [["pwd"] | ["pwd", "-P"]]:
-            return folder
-        case [["dirname", path]]:
-            return str(Path(path).parent)
-        case [["basename", path, *suffix]] if len(suffix) < 2 and not path.startswith("-"):
-            return Path(path).name.removesuffix("".join(suffix))
-        case [["realpath", path] | ["readlink", "-f", path]]:
-            return os.path.realpath(Path(folder, path))
-        case [["git", "rev-parse", "--show-toplevel"]]:
-            return _repository(Path(folder))
-        case [["git", "-C", path, "rev-parse", "--show-toplevel"]]:
-            return _repository(Path(folder, path))
-        case [["echo", path], ["sed", edit]] if "/" in path:  # a test script names its recipe so
-            plain = re.fullmatch(r"s#([\w/-]+)#([\w/-]*)#", edit)
-            return plain and path.replace(plain[1], plain[2], 1)
-    return None
-
-
-def _repository(folder: Path) -> str | None:
-    return next((str(above) for above in (folder, *folder.parents) if os.path.exists(above / ".git")), None)
-
-
-def entered(folder: str | None, name: str | None) -> str | None:
-    """Where `cd` leads."""
-    if name in (None, "-") or not (folder or os.path.isabs(name)):
-        return None
-    return joined(folder, name)
+from rl_sampling.read.shell.words import HOLE
 
 
 def joined(folder: str | None, name: str) -> str:
-    return os.path.normpath(Path(folder or "", name))
+    """Give a name's absolute path. It starts with a hole if its start is not known."""
+    path = name if name.startswith(HOLE) else os.path.join(folder or HOLE, name)
+    if HOLE in path.rpartition("..")[0]:
+        path = HOLE + path.rpartition("..")[2]
+    return os.path.normpath(path)
 
 
-def written_by(command: list[str]) -> list[str]:
-    """The files that a command is sure to write to, apart from its redirections."""
-    match command:
-        case ["cp" | "mv" | "ln" | "rsync", *_, last]:
-            return [last]
-        case ["tee", *files]:
-            return files
-        case ["sed" | "yq" | "perl", *rest] if any(re.match(r"-[a-zA-Z]*i|--in-?place", word) for word in rest):
-            return rest
-    return []
-
-
-def located(name: str, folder: str | None, script: Path) -> Path | None:
-    """The file that a script means by a name.
+def candidates(name: str, folder: str | None, script: Path) -> Iterator[str]:
+    """List the paths that a name may mean, the likeliest first.
 
     Nothing says where a script is started. So a name that is not found from the working directory is looked for from
     the script's own folder, and then from each folder above it.
     """
-    path = Path(joined(folder, name))
-    relative = [path.relative_to(Path.cwd())] if path.is_relative_to(Path.cwd()) else []
-    tries = [path, *(above / own for own in (*relative, Path(name)) for above in script.absolute().parents)]
-    found = next(filter(os.path.isfile, tries), None)
-    return found and (found.relative_to(Path.cwd()) if found.is_relative_to(Path.cwd()) else found)
+    path, here = os.path.normpath(os.path.join(folder or "", name)), os.path.join(os.getcwd(), "")
+    yield path
+    for own in dict.fromkeys([path.removeprefix(here), name]):
+        if not os.path.isabs(own):
+            yield from (os.path.normpath(above / own) for above in script.absolute().parents)
+    if os.path.isabs(name):
+        yield from _in_this_copy(path, script)
+
+
+def _in_this_copy(path: str, script: Path) -> Iterator[str]:
+    """Take `/cluster/project/a.sh` for `a.sh` in a folder above the script with that name, as in `project-main`."""
+    parts = path.split("/")
+    for above in script.absolute().parents[:-2]:
+        for at, part in enumerate(parts[2:], 2):
+            if part in above.name and re.search(rf"(^|\W){re.escape(part)}($|-main$|-master$)", above.name):
+                yield os.path.join(above, *parts[at + 1 :])
+
+
+def located(name: str, folder: str | None, script: Path) -> Path | None:
+    """Find the file that a script means by a name."""
+    found = None if HOLE in name else next(filter(os.path.isfile, candidates(name, folder, script)), None)
+    return Path(found.removeprefix(os.path.join(os.getcwd(), ""))) if found else None

@@ -1,88 +1,113 @@
-"""A shell's variables at one point of a script.
+"""Where the reading of a script stands.
 
-Both sides of a branch that cannot be decided are followed, and a variable that they leave different is unknown.
+Both sides of a branch that cannot be decided are followed, and what they leave different is unknown.
 """
 
-import os
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rl_sampling.errors import Unreadable
-from rl_sampling.read.document import Unknown
-from rl_sampling.read.environment import Environment
-from rl_sampling.read.shell import paths
-from rl_sampling.read.shell.words import OUTSIDE, Gap, Place, Text, Value, either, first_gap, known, spelled
+from rl_sampling.read.shell.scope import Binding, ShellScope
+from rl_sampling.read.shell.words import OUTSIDE, Gap, Place, Text, Value, known, not_followed, opaque, output_of
 
 #: Statements followed and pieces of text expanded, over a script and all that it reads.
 MAX_STEPS = 200_000
-#: A statement takes about as long as this many pieces.
-STATEMENT = 15
+#: A statement takes about as long as this many pieces, and a program or a file that is looked at as so many more.
+STATEMENT, COMMAND = 10, 50
 #: So many characters of text, or variables copied, count as one step.
 _A_STEP = 20
-#: Variables that Bash or the scheduler sets only when the script runs.
-_SET_BY_RUNNING = re.compile(r"[$!?_-]|RANDOM|SECONDS|LINENO|HOSTNAME|E?UID|PPID|PIPESTATUS|BASH\w*|(SLURM|PBS)_\w+")
-#: The shell's own variables. "@" holds the positional arguments.
-_OWN = ("0", "@", "PWD", "IFS", "BASH_SOURCE")
-#: The key for what any other variable may hold, after code that could not be read.
-_ANY = "<any>"
+#: How many name references may lead to a variable.
+_MAX_REFERENCES = 8
 
-Variables = dict[str, Value]
 #: Whether a statement succeeds. None if only running could tell.
 Status = bool | None
+Leap = Literal["exit", "return", "break", "continue"]
 
 
 class _Jump(NamedTuple):
-    """A `return`, `break` or `continue` that has yet to arrive, with the variables that it left with."""
+    """A jump that has yet to arrive, with all that it left with."""
 
-    kind: str
-    variables: Variables
+    kind: Leap
+    #: How many loops it has yet to leave.
+    levels: int
+    scope: ShellScope
+    status: Status
     doubt: Gap | None
+    #: Stands for the condition that it was not made.
+    mark: object
 
 
 class State:
-    def __init__(self, script: str, environment: Mapping[str, str], persist: bool) -> None:
-        self._script, self._environment, self._persist, self._steps = script, environment, persist, 0
-        self.variables: Variables = dict.fromkeys(_OWN, ()) | {"PWD": (Text(os.getcwd(), OUTSIDE),)}
-        #: The names that a child process sees, and whether `set -a` adds each name that is set.
-        self.exported = set(environment)
-        self.exports_all = False
-        #: The files that the script has written to so far.
-        self.written: dict[str, Place] = {}
-        #: False after an `exit`, `return`, `break` or `continue`, until the place where it leads.
+    def __init__(self, script: str, scope: ShellScope, *, persists: bool) -> None:
+        self._script, self._persists, self._steps = script, persists, 0
+        self.scope = scope
+        #: False after a jump, until the place where it leads.
         self.reached = True
-        #: The undecided branch that is being followed.
-        self.doubt: Gap | None = None
+        #: That of the last statement.
+        self.status: Status = True
+        #: The undecided branches that are being followed, the innermost last.
+        self._doubts: list[Gap] = []
+        self._jumps: list[_Jump] = []
         #: Where the script, called as it was, gives up. Mostly that is a demand for a path, so reading may go on.
         self.refusal: Place | None = None
-        self.jumps: list[_Jump] = []
+        #: How many functions are being followed, and how many loops in the innermost.
+        self.functions = self.loops = 0
+
+    @property
+    def doubt(self) -> Gap | None:
+        return self._doubts[-1] if self._doubts else None
+
+    @property
+    def conditions(self) -> frozenset[object]:
+        """All that only running could tell, and that has to hold for this point to be reached."""
+        return frozenset([*self._doubts, *(jump.mark for jump in self._jumps)])
+
+    @property
+    def pending_jumps(self) -> int:
+        return len(self._jumps)
+
+    def referent(self, name: str) -> str | None:
+        """Name the variable that a name stands for, through any name references. None if that is not known."""
+        for _ in range(_MAX_REFERENCES):
+            variable = self.scope.variables.get(name)
+            if variable is None or variable.storage != "reference":
+                return name
+            name = known(variable.value) or ""
+            if not name.isidentifier():
+                break
+        return None
+
+    def variable(self, name: str, place: Place = OUTSIDE) -> Binding:
+        variable = self.scope.variable(name, place)
+        if variable.storage == "reference":
+            referent = self.referent(name)
+            unknown = Binding((not_followed("a name reference", place),))
+            variable = self.scope.variable(referent, place) if referent else unknown
+        if variable.value:
+            self.charged(variable.value)
+        return variable
 
     def get(self, name: str, place: Place = OUTSIDE) -> Value:
-        return self.charged(self._held(self.variables, name, place))
+        return self.variable(name, place).value
 
-    def _held(self, variables: Variables, name: str, place: Place) -> Value:
-        if name in variables or _ANY in variables:
-            return variables[name if name in variables else _ANY]
-        if _SET_BY_RUNNING.fullmatch(name):
-            return (Gap(f"${name}, which is set only when the script runs", place),)
-        return (Text(self._environment[name], OUTSIDE),) if name in self._environment else ()
-
-    def set(self, name: str, value: Value) -> None:
-        self.variables[name] = value
-        if self.exports_all:
-            self.exported.add(name)
-
-    def write(self, name: str, place: Place) -> None:
-        if name.endswith((".yaml", ".yml")):  # of all files, only a config can matter
-            self.written = self.written | {paths.joined(known(self.get("PWD")), name): place}
-
-    def forget(self, gap: Gap) -> None:
-        """Code that could not be read may have set any variable."""
-        self.variables = {name: self.variables[name] for name in _OWN} | {_ANY: (gap,)}
+    def set(self, name: str, value: Value, keys: tuple[str, ...] = ()) -> None:
+        """Replace a variable's whole value."""
+        referent, scope = self.referent(name), self.scope
+        if referent is None:
+            scope.forget(Gap("open to change through a name reference that is not followed", OUTSIDE))
+            return
+        old = scope.variable(referent)
+        if old.storage not in ("readonly", "unfollowed"):
+            exports_all = scope.option("allexport")
+            exported = old.exported if old.exported or exports_all is False else exports_all
+            scope.variables[referent] = Binding(value, exported, old.storage, keys)
 
     def charged(self, value: Value) -> Value:
-        self.spend(len(value) + sum(len(piece.text) for piece in value if isinstance(piece, Text)) // _A_STEP)
+        size = 0
+        for piece in value:
+            size += len(piece.text) if isinstance(piece, Text) else _A_STEP * (piece.size if piece else 1)
+        self.spend(len(value) + size // _A_STEP)
         return value
 
     def spend(self, steps: int) -> None:
@@ -90,86 +115,108 @@ class State:
         if self._steps > MAX_STEPS:
             raise Unreadable(self._script, f"takes more than the limit of {MAX_STEPS:,} steps to expand")
 
-    def snapshot(self) -> Variables:
-        self.spend(len(self.variables) // _A_STEP)
-        return dict(self.variables)
+    def snapshot(self) -> ShellScope:
+        self.spend(len(self.scope.variables) // _A_STEP)
+        return self.scope.copy()
+
+    def branch(self, answer: Status, place: Place, yes: Callable[[], Status], no: Callable[[], Status]) -> Status:
+        """Follow the side that a test chooses, or both."""
+        if answer is None and self.reached:
+            return self.fork(Gap("decided by a test that only running can answer", place), yes, no)
+        return yes() if answer else no()
 
     def fork(self, doubt: Gap, yes: Callable[[], Status], no: Callable[[], Status]) -> Status:
-        outer, before, self.doubt = self.doubt, self.snapshot(), doubt
+        before = self.snapshot()
+        self._doubts.append(opaque(doubt))
+        self.status = None
         one = yes()
-        variables, reached = self.variables, self.reached
-        self.variables, self.reached = before, True
+        scope, reached = self.scope, self.reached
+        self.scope, self.reached, self.status, self._doubts[-1] = before, True, None, opaque(doubt)
         other = no()
-        if reached:
-            self._join(variables, doubt)
-        self.doubt = outer
-        return one if one == other else None
+        self._doubts.pop()
+        return self._join(scope, one, other, doubt) if reached else other
 
     def refuse(self, place: Place) -> bool:
         """Note that the script gives up here, if that is certain."""
-        is_certain = not self.doubt and not self.jumps
+        is_certain = not self._doubts and all(jump.kind == "exit" for jump in self._jumps)
         if is_certain:
-            self.refusal, self.reached = self.refusal or place, self._persist
+            self.refusal = self.refusal or place
+            if not self._persists:
+                self.jump("exit", False)
         return is_certain
 
-    def jump(self, kind: str) -> None:
-        if kind != "exit":
-            self.jumps.append(_Jump(kind, self.snapshot(), self.doubt))
+    def jump(self, kind: Leap, status: Status, levels: int = 1) -> None:
+        self._jumps.append(_Jump(kind, levels, self.snapshot(), status, self.doubt, object()))
         self.reached = False
 
-    @contextmanager
-    def landing(self, kind: str) -> Iterator[None]:
-        """A stretch of code at whose end its jumps of one kind arrive."""
-        outer, self.jumps = self.jumps, []
-        yield
-        doubts = (jump.doubt for jump in self.jumps if jump.doubt)
-        doubt = next(doubts, Gap("decided by a branch that only running can tell", Place(self._script, None)))
-        for jump in self.jumps:
-            if jump.kind == kind:
-                self._join(jump.variables, doubt)
-            else:
-                outer.append(jump)
-        self.jumps = outer
+    def landing(self, kinds: tuple[Leap, ...], body: Callable[[], Status]) -> Status:
+        """Follow a stretch of code at whose end its jumps of some kinds arrive."""
+        first = len(self._jumps)
+        status = body()
+        own, self._jumps[first:] = self._jumps[first:], []
+        doubts = (jump.doubt for jump in own if jump.doubt)
+        doubt = next(doubts, None) or Gap("decided by a test that only running can answer", Place(self._script, None))
+        for jump in own:
+            if jump.kind in kinds and (jump.levels == 1 or "exit" in kinds):
+                status = self._join(jump.scope, jump.status, status, doubt)
+            else:  # each loop has one landing for `break`
+                is_passing = "break" in kinds and jump.kind in ("break", "continue")
+                self._jumps.append(jump._replace(levels=jump.levels - 1) if is_passing else jump)
+        return status
 
-    def _join(self, other: Variables, doubt: Gap) -> None:
+    def _join(self, other: ShellScope, its_status: Status, status: Status, doubt: Gap) -> Status:
         """Go on with what holds both here and on another way to this point."""
         if not self.reached:
-            self.variables, self.reached = other, True
-            return
-        ours = self.snapshot()
-        for name in ours.keys() | other.keys():
-            if ours.get(name) is not other.get(name):
-                one, another = (self.charged(self._held(variables, name, doubt.place)) for variables in (other, ours))
-                self.variables[name] = either(one, another, doubt)
+            self.scope, self.reached = other, True
+            return its_status
+        self.spend(len(other.variables) // _A_STEP)
+        self.scope.join(other, doubt)
+        return status if status == its_status else None
+
+    def subshell(self, body: Callable[[], Status]) -> Status:
+        """Follow code of which nothing comes back but its status and what it has read and printed."""
+        outer, refusal, loops = self.scope, self.refusal, self.loops
+        self.scope, self.loops = self.snapshot(), 0
+        status = self.landing(("exit", "return"), body)
+        outer.input, outer.output = self.scope.input, self.scope.output
+        if self.refusal != refusal or self.scope.option("errexit") is not False:
+            status = None
+        if self.refusal and self.refusal != refusal and outer.output:  # it was read on past its end
+            outer.output = (output_of(self.refusal),)
+        self.scope, self.reached, self.refusal, self.loops = outer, True, refusal, loops
+        return status
+
+    def call(self, body: Callable[[], Status]) -> Status:
+        """Follow a function's body, and then put back what its local variables hide."""
+        first, loops = len(self._jumps), self.loops
+        self.functions, self.loops = self.functions + 1, 0
+        status = self.landing(("return",), body)
+        for scope in self._scopes_since(first):
+            for key in [key for key in scope.hidden if key[1] == self.functions]:
+                scope.variables[key[0]] = scope.hidden.pop(key)
+        self.functions, self.loops = self.functions - 1, loops
+        return status
 
     @contextmanager
-    def subshell(self) -> Iterator[None]:
-        outer = self.variables, self.exported, self.exports_all, self.jumps, self.reached, self.refusal
-        self.variables, self.exported, self.jumps = self.snapshot(), set(self.exported), []
+    def temporarily(self, names: Iterable[str]) -> Iterator[None]:
+        """Put these variables back afterwards."""
+        first, outer = len(self._jumps), {name: self.scope.variable(name) for name in names}
         yield
-        self.variables, self.exported, self.exports_all, self.jumps, self.reached, self.refusal = outer
+        for scope in self._scopes_since(first):
+            scope.variables |= outer
 
-    def exports(self) -> Environment:
-        """What the script itself adds to a child's environment."""
-        self.spend(len(self.variables) // _A_STEP)
-        own = {name: _as_exported(value) for name, value in self.variables.items() if name in self.exported}
-        unread = first_gap(self.variables.get(_ANY, ()))
-        return Environment(own, Unknown(unread.reason) if unread else None)
+    def redirected(self, body: Callable[[], Status], input: Value | None, *, captures: bool) -> tuple[Status, Value]:
+        """Follow code with another input, if one is given. If it `captures`, give what the code prints."""
+        first, outer_input, outer_output = len(self._jumps), self.scope.input, self.scope.output
+        self.scope.input = outer_input if input is None else input
+        self.scope.output = () if captures else outer_output
+        status = body()
+        printed = (self.scope.output or ()) if len(self._jumps) == first else (output_of(OUTSIDE),)
+        for scope in self._scopes_since(first):
+            scope.input = scope.input if input is None else outer_input
+            scope.output = outer_output if captures else scope.output
+        return status, printed
 
-    def keep_exported(self) -> None:
-        """Become a child process."""
-        self.exports_all = False
-        kept = self.exported | {"PWD", _ANY}
-        self.variables = dict.fromkeys(_OWN, ()) | {name: v for name, v in self.variables.items() if name in kept}
-
-    @contextmanager
-    def temporarily(self, names: Iterable[str]) -> Iterator[Variables]:
-        """Put these variables back afterwards, and any more that are added to the mapping."""
-        outer = {name: self.get(name) for name in names}
-        yield outer
-        self.variables |= outer
-
-
-def _as_exported(value: Value) -> str | Unknown:
-    gap = first_gap(value)
-    return Unknown(gap.reason) if gap else spelled(value)
+    def _scopes_since(self, jump: int) -> list[ShellScope]:
+        """List this scope, and those of the later jumps that are still under way."""
+        return [self.scope, *(each.scope for each in self._jumps[jump:])]

@@ -1,181 +1,262 @@
-"""Follow a script's control flow: lists, pipelines, branches and loops."""
+"""Follow a script's control flow: lists, pipelines, redirections, branches and loops."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from functools import partial
-from itertools import groupby, takewhile
 
-from tree_sitter import Node
-
-from rl_sampling.errors import Unreadable
-from rl_sampling.read.shell import arithmetic, conditions
+from rl_sampling.read.shell import conditions, nodes
+from rl_sampling.read.shell.disk import Disk
 from rl_sampling.read.shell.expansion import Expander
+from rl_sampling.read.shell.nodes import Statement
+from rl_sampling.read.shell.scope import ShellFunction
 from rl_sampling.read.shell.state import STATEMENT, State, Status
-from rl_sampling.read.shell.syntax import field, parts
-from rl_sampling.read.shell.words import Gap, Value, fields, known, spelled, uncounted
+from rl_sampling.read.shell.words import (
+    HOLE,
+    Gap,
+    Place,
+    Text,
+    Value,
+    fields,
+    not_followed,
+    opaque,
+    output_of,
+    spelled,
+    texts_of,
+    trimmed,
+    uncounted,
+)
+from rl_sampling.read.strays import NAMED
+
+#: After so many rounds a loop is taken to be of unknown length. So is one that may have been left so many times.
+_MAX_ROUNDS, _MAX_RETRIES = 200, 10
+#: In so many more rounds, what its variables may hold has to settle.
+_MAX_OPEN_ROUNDS = 5
+_IN_OPEN_LOOP = "changed in a loop whose length only running can tell"
 
 
 class Statements(ABC):
-    state: State
-    #: Expands the words of the source that is being followed.
-    words: Expander
-    #: The here-document that the statement being followed reads.
-    input: Value | None = None
+    def __init__(self, state: State, disk: Disk) -> None:
+        self.state, self.disk = state, disk
+        self.words = Expander(state, disk, self._substituted)
+        #: How many substitutions have been followed.
+        self.substitutions = 0
 
     @abstractmethod
-    def simple(self, node: Node, trailing: Sequence[Node]) -> Status:
-        """Follow a command, an assignment or a definition."""
+    def simple(self, node: nodes.Simple) -> Status:
+        """Follow a command or an assignment."""
 
-    def block(self, nodes: Sequence[Node]) -> Status:
-        status: Status = True
-        for node in nodes:
-            in_background = node.next_sibling and node.next_sibling.type == "&"
-            with self.state.subshell() if in_background else nullcontext():
-                status = self.run(node)
-        return status
+    @abstractmethod
+    def broken(self, node: nodes.Broken) -> Status:
+        """Account for code that cannot be parsed."""
 
-    def run(self, node: Node, trailing: Sequence[Node] = ()) -> Status:
-        """Follow one statement. `trailing` holds the arguments that stand after a redirection."""
-        if not self.state.reached:
+    @abstractmethod
+    def in_subshell(self, body: Callable[[], Status]) -> Status: ...
+
+    def run(self, node: Statement) -> Status:
+        state = self.state
+        if not state.reached:
             return None
-        self.state.spend(STATEMENT)
-        if node.type == "test_command":
-            return conditions.test(self.words, node)
-        self._require_syntax(node)
-        children = parts(node)
-        match node.type:
-            case "compound_statement" if node.children[0].type == "((":
+        state.spend(STATEMENT)
+        state.status = self.simple(node) if isinstance(node, nodes.Simple) else self._compound(node)
+        return state.status
+
+    def _compound(self, node: Statement) -> Status:
+        state = self.state
+        match node:
+            case nodes.Block(statements):
+                status: Status = True
+                for statement in statements:
+                    status = self.run(statement)
+                return status
+            case nodes.If(test, then, otherwise, place):
+                return state.branch(self.run(test), place, partial(self.run, then), partial(self.run, otherwise))
+            case nodes.AndOr(first, rest, place):
+                return self._and_or(self.run(first), rest, place)
+            case nodes.Redirected():
+                return self._redirected(node)
+            case nodes.Brackets(terms):
+                return conditions.double(self.words, terms)
+            case nodes.Arithmetic():
                 number = self.words.number(node)
                 return None if number is None else number != 0
-            case "program" | "compound_statement" | "do_group" | "else_clause" | "variable_assignments":
-                return self.block(children)
-            case "negated_command":
-                return conditions.negated(self.block(children))
-            case "redirected_statement":
-                return self._redirected(node)
-            case "list":
-                answer, rest = self.run(children[0]), partial(self.run, children[-1], trailing)
-                if any(child.type == "&&" for child in node.children):
-                    return self._branch(answer, children[0], rest, lambda: False)
-                return self._branch(answer, children[0], lambda: True, rest)
-            case "subshell":
-                with self.state.subshell():
-                    return self.block(children)
-            case "pipeline":
-                for child in children:
-                    with self.state.subshell():
-                        self.run(child, trailing if child == children[-1] else ())
-            case "if_statement":
-                return self._if([node, *(child for child in children if child.type.endswith("_clause"))])
-            case "case_statement":
-                return self._case(node, known(self.words.string(field(node, "value"))), children[1:])
-            case "for_statement" | "c_style_for_statement" | "while_statement":
-                with self.state.landing("break"):
-                    follow = self._while if node.type == "while_statement" else self._for
-                    follow(node)
-            case _:
-                return self.simple(node, trailing)
+            case nodes.Negated(body):
+                return conditions.negated(self.run(body))
+            case nodes.Subshell(body, in_background):
+                status = self.in_subshell(partial(self.run, body))
+                return True if in_background else status
+            case nodes.Pipeline(stages):
+                self._pipeline(stages)
+            case nodes.Switch(word):
+                return self._switch(node, spelled(self.words.string(word)), 0)
+            case nodes.For() | nodes.While():
+                state.loops += 1
+                state.landing(("break",), partial(self._loop, node))
+                state.loops -= 1
+            case nodes.Definition(name, body):
+                old = state.scope.functions.get(name)
+                exported = (isinstance(old, ShellFunction) and old.exported) or bool(state.scope.option("allexport"))
+                state.scope.functions = {**state.scope.functions, name: ShellFunction(body, exported)}
+                return True
+            case nodes.Broken():
+                return self.broken(node)
         return None
 
-    def _require_syntax(self, node: Node) -> None:
-        """Refuse a broken statement. An error deeper inside a word only makes that word unknown."""
-        if not node.has_error:
-            return
-        last = node
-        while last.children:
-            last = last.children[-1]
-        for part in (node, *node.children, last):
-            if part.is_error or part.is_missing:
-                file, line = self.words.source.place(part if part.is_error else part.parent or node)
-                raise Unreadable(file, "cannot be parsed as Bash from here on; is a quote or a block left open?", line)
-
-    def _branch(self, answer: Status, test: Node, yes: Callable[[], Status], no: Callable[[], Status]) -> Status:
-        if answer is None and self.state.reached:
-            return self.state.fork(self.words.gap(test, "decided by `{}`, which only running can tell"), yes, no)
-        return yes() if answer else no()
-
-    def _redirected(self, node: Node) -> Status:
-        trailing, outer = [], self.input
-        for redirect in node.children_by_field_name("redirect"):
-            trailing += redirect.children_by_field_name("destination")[1:] + redirect.children_by_field_name("argument")
-            if redirect.type == "heredoc_redirect" and not redirect.has_error:
-                self.input = self.words.here_document(redirect)
-            self._record_writes(redirect)
-        body = node.child_by_field_name("body")
-        status = self.run(body, trailing) if body else None
-        self.input = outer
+    def _and_or(self, status: Status, rest: Sequence[tuple[bool, Statement]], place: Place) -> Status:
+        for at, (needs, statement) in enumerate(rest):
+            if status is None:
+                yes, no = (partial(self._and_or, answer, rest[at:], place) for answer in (True, False))
+                return self.state.branch(None, place, yes, no)
+            if status == needs:
+                status = self.run(statement)
         return status
 
-    def _record_writes(self, redirect: Node) -> None:
-        """Keep the files that output goes to. A here-document holds the redirects that follow it."""
-        for each in (redirect, *redirect.children_by_field_name("redirect")):
-            target = each.child_by_field_name("destination")
-            if target and re.match(r"1?>(?!&)", self.words.source.text(each)):
-                self.state.write(spelled(self.words.string(target)), self.words.source.place(target))
+    def _substituted(self, node: nodes.Substitution) -> Value:
+        """Give what `$(...)` prints, or for `<(...)` the name of a file that holds that."""
+        given = (not_followed("input", node.place),) if node.sign == ">" else None
+        body = partial(self.in_subshell, partial(self.run, node.body))
+        self.state.status, printed = self.state.redirected(body, given, captures=True)
+        self.substitutions += 1
+        if node.sign == "$":
+            return trimmed(printed)
+        name = (Gap("the name of a pipe", node.place, is_word=True),)
+        self.disk.write(name, node.place, printed)
+        return name
 
-    def _if(self, clauses: list[Node]) -> Status:
-        if not clauses or clauses[0].type == "else_clause":
-            return self.block(clauses)
-        self._require_syntax(clauses[0])
-        then = next(child.start_byte for child in clauses[0].children if child.type == "then")
-        own = [child for child in parts(clauses[0]) if not child.type.endswith("_clause")]
-        tests = [child for child in own if child.start_byte < then]
-        body = partial(self.block, own[len(tests) :])
-        return self._branch(self.block(tests), tests[-1], body, partial(self._if, clauses[1:]))
+    def _pipeline(self, stages: Sequence[Statement]) -> None:
+        state, printed = self.state, None
+        for stage in stages[:-1]:
+            _, printed = state.redirected(partial(self.in_subshell, partial(self.run, stage)), printed, captures=True)
+        last = partial(self.run, stages[-1])
+        choice = partial(
+            state.branch, state.scope.option("lastpipe"), Place("", None), last, partial(self.in_subshell, last)
+        )
+        state.redirected(choice, printed, captures=False)
 
-    def _case(self, node: Node, text: str | None, items: list[Node]) -> Status:
-        for at, item in enumerate(items):
-            head = takewhile(lambda child: child.type != ")", item.children)
-            patterns = [list(nodes) for is_part, nodes in groupby(head, lambda child: child.is_named) if is_part]
-            answer = conditions.any_of(conditions.matches(self.words, text, pattern) for pattern in patterns)
+    def _redirected(self, node: nodes.Redirected) -> Status:
+        given: Value | None = None
+        output: tuple[nodes.Redirect, Value] | None = None
+        for redirect in node.redirects:
+            target, sign = self.words.string(redirect.target), redirect.operator.lstrip("0123456789")
+            stream = redirect.operator.removesuffix(sign)
+            if sign[0] == "<" and stream in ("", "0"):
+                text = target if sign == "<<" else self.disk.text(target) if sign == "<" else None
+                given = (not_followed("input", redirect.place),) if text is None else text
+            elif ">" in sign and stream in ("", "1") and not sign.startswith("{"):
+                output = redirect, target
+            elif ">" in sign and _is_file(sign, target):
+                self.disk.write(target, redirect.place)
+        status, printed = self.state.redirected(partial(self.run, node.body), given, captures=output is not None)
+        if isinstance(node.body, nodes.Simple) and len(node.body.words) < 2 and _stays(node.body):
+            # `exec >log` holds from here on, and `$(<file)` prints the file.
+            self.state.scope.input = (
+                self.state.scope.input if given is None else (not_followed("input", node.body.place),)
+            )
+            self.state.scope.write((output_of(node.body.place),))
+            printed = (output_of(node.body.place),) if node.body.words else printed
+        if output and _is_file(output[0].operator, output[1]):
+            self._write(*output, printed)
+        return status
+
+    def _write(self, redirect: nodes.Redirect, name: Value, printed: Value) -> None:
+        start = self.disk.text(name) if redirect.operator.endswith(">>") else ()
+        sets_sampling = re.search(NAMED, spelled(printed)) is not None and not redirect.operator.startswith("&")
+        self.disk.write(name, redirect.place, None if start is None else start + printed, is_any=sets_sampling)
+
+    def _switch(self, node: nodes.Switch, text: str, first: int) -> Status:
+        for at, clause in enumerate(node.clauses[first:], first):
+            answer = conditions.any_of(conditions.fits(self.words, text, pattern) for pattern in clause.patterns)
             if answer is not False:
-                others = partial(self._case, node, text, items[at + 1 :])
-                return self._branch(answer, field(node, "value"), partial(self._case_body, item), others)
+                own, others = partial(self._clause, node, text, at), partial(self._switch, node, text, at + 1)
+                return self.state.branch(answer, node.place, own, others)
         return True
 
-    def _case_body(self, item: Node) -> Status:
-        status = self.block(parts(item)[len(item.children_by_field_name("value")) :])
-        if item.child_by_field_name("fallthrough"):
-            self.state.forget(self.words.gap(item))
-        return status
+    def _clause(self, node: nodes.Switch, text: str, at: int) -> Status:
+        status, end = self.run(node.clauses[at].body), node.clauses[at].end
+        if end == ";;" or not node.clauses[at + 1 :] or not self.state.reached:
+            return status
+        _ = self._clause(node, text, at + 1) if end == ";&" else self._switch(node, text, at + 1)
+        return None
 
-    def _for(self, node: Node) -> None:
-        if node.type == "c_style_for_statement":
-            header = self.words.source.text(node).partition("))")[0]
-            arithmetic.forget_assigned(header, self.state, self.words.gap(node))
-            return self._some_rounds(node, node)
-        variable = field(node, "variable")
-        listed = any(child.type == "in" for child in node.children)
-        items = self.words.arguments(node.children_by_field_name("value")) if listed else fields(self.state.get("@"))
-        for item in items:
-            gap = uncounted([item])
-            if gap:
-                self.state.set(self.words.source.text(variable), (Gap(gap.reason, gap.place),))
-                self._some_rounds(node, variable)
-            else:
-                self.state.set(self.words.source.text(variable), item)
-                self._round(node)
-
-    def _while(self, node: Node) -> None:
-        tests, until = parts(node)[:-1], node.children[0].type == "until"
-        while self.state.reached:
-            before, jumps = self.state.snapshot(), len(self.state.jumps)
-            answer = conditions.negated(self.block(tests)) if until else self.block(tests)
-            if answer:
-                self._round(node)
-            if answer is None or len(self.state.jumps) > jumps:
-                return self._some_rounds(node, tests[-1], tests)
-            if not answer or self.state.variables == before:
+    def _loop(self, node: nodes.For | nodes.While) -> Status:
+        if isinstance(node, nodes.For):
+            return self._for(node, self.words.arguments(node.words))
+        state, jumps = self.state, self.state.pending_jumps
+        answer = self.run(node.test)
+        for _ in range(_MAX_ROUNDS):
+            if not answer or not state.reached or state.pending_jumps > jumps + _MAX_RETRIES:
                 break
+            before = state.snapshot()
+            answer = self._round_and_test(node)
+            if answer and state.scope == before:  # it would never end
+                return None
+        if answer is not False:
+            self._some_rounds(node.place, partial(self._round_and_test, node))
+        return None
 
-    def _some_rounds(self, loop: Node, test: Node, again: Sequence[Node] = ()) -> None:
-        """A loop of unknown length. After two rounds, what changes from round to round is unknown."""
-        for _ in range(2):
-            self._branch(None, test, partial(self._round, loop), lambda: None)
-            self.block(again)
+    def _round_and_test(self, node: nodes.While) -> Status:
+        self._round(node.body)
+        self.run(node.step)
+        return self.run(node.test)
 
-    def _round(self, loop: Node) -> Status:
-        with self.state.landing("continue"):
-            return self.run(field(loop, "body"))
+    def _round(self, body: Statement) -> Status:
+        self.state.status = None
+        return self.state.landing(("continue",), partial(self.run, body))
+
+    def _for(self, node: nodes.For, items: Sequence[Value]) -> Status:
+        jumps = self.state.pending_jumps
+        for count, item in enumerate(items):
+            if not self.state.reached:
+                break
+            if self.state.pending_jumps > jumps and count and _is_countdown(items[count:]):
+                unknown = Gap(_IN_OPEN_LOOP, node.place, is_word=True)
+                self._some_rounds(node.place, partial(self._round_with, node, (unknown,)))
+                break
+            gap = uncounted([item])
+            if gap and gap.has_fields and len(item) == 1:
+                one, other = (partial(self._for, node, fields(option)) for option in gap.options)
+                self.state.fork(gap, one, other)
+            elif gap:
+                name = gap.options[0] if gap.options[1:] == ((),) and len(item) == 1 else (opaque(gap),)
+                self._some_rounds(node.place, partial(self._round_with, node, name))
+            else:
+                self._round_with(node, item)
+        return None
+
+    def _round_with(self, node: nodes.For, item: Value) -> Status:
+        self.state.set(node.name, tuple(piece for piece in item if spelled((piece,))) or item)
+        return self._round(node.body)
+
+    def _some_rounds(self, place: Place, round: Callable[[], Status]) -> None:
+        """Follow a loop of unknown length, until no variable can come to hold anything new."""
+        state, before = self.state, self._held()
+        for _ in range(_MAX_OPEN_ROUNDS):
+            state.branch(None, place, round, lambda: None)
+            held = self._held()
+            changing = [name for name in held if held[name] != before.get(name)]
+            if not changing or not state.reached:
+                return
+            before = held
+        for name in changing:
+            state.set(name, (Gap(_IN_OPEN_LOOP, place),))
+        state.branch(None, place, round, lambda: None)
+
+    def _held(self) -> dict[str, frozenset[str]]:
+        variables = self.state.scope.variables
+        self.state.spend(len(variables) // 4)
+        return {name: texts_of(each.value) for name, each in variables.items()}
+
+
+def _is_countdown(items: Sequence[Value]) -> bool:
+    """Whether a loop's items are many numbers, as they are where it waits for something."""
+    return len(items) > 2 * _MAX_RETRIES and all(spelled(item).isdigit() for item in items)
+
+
+def _is_file(operator: str, target: Value) -> bool:
+    text = spelled(target)
+    return not text.startswith("/dev/") and not (operator.endswith("&") and re.fullmatch(rf"[\d{HOLE}]*-?", text))
+
+
+def _stays(node: nodes.Simple) -> bool:
+    """Whether a command is nothing but its redirections, or `exec` with them."""
+    return all(len(word) == 1 and isinstance(word[0], Text) and word[0].text == "exec" for word in node.words)

@@ -1,10 +1,16 @@
-"""Parse Bash with tree-sitter, and say where each part was written."""
+"""Parse Bash with tree-sitter, and say where each part was written.
+
+The grammar misreads much valid Bash inside words, tests and here-documents. So it is shown a filler of the same
+length in their place, and is asked only where statements start and end. All text is taken from the original.
+"""
 
 import re
 import time
 from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import groupby
+from contextlib import suppress
+from functools import partial
+from itertools import accumulate, count
+from typing import NamedTuple
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -12,98 +18,161 @@ from tree_sitter import Language, Node, Parser
 from rl_sampling.errors import Unreadable
 from rl_sampling.read.shell.words import OUTSIDE, Gap, Place, Text, Value, spelled
 
-_BASH = Language(tree_sitter_bash.language())
 MAX_SECONDS = 3
-#: Valid Bash that the grammar misreads. The parser is shown a filler of the same length in place of each group,
-#: and all text is then taken from the original.
-_MASKS = [
-    (rb"([\0\x80-\xff]+)", b"_"),  # gaps, and text that is not ASCII, which is never syntax
-    (rb"(\\[ /\\$`])", b"_"),  # some escapes
-    (
-        rb"for ?\(\(([^;\n]{0,99});([^;\n]{0,99});([^;\n)]{0,99})\)\)",
-        b"_",
-    ),  # the head of a counting loop, with subscripts
-    (rb"\$\$|(\$)\w", b"_"),  # $a/$b.c is cut in two, so `expansion` finds a plain $name in the text itself
-    (rb"\$\{\w+:?[-=+]([\[{])", b"_"),  # a default that starts with a bracket
-    (rb"(`#[^`\n]*`)", b" "),  # a comment between the lines of one command
-    (rb"(?m)^[ \t]*#.*|[ \t]#.*|[^\s;&|(<>](\\\n)(?=[^\s;&|)<>])", b"_"),  # a word that goes on in the next line
-    (rb"(?m)^(\\\n)", b" "),  # a line that holds only a backslash
+#: The clock is slow to read, so it is read after only so many of the parser's reports.
+_STEPS_A_LOOK = 16
+#: Flat arithmetic, with at most one more level of brackets.
+_SUM = r"""(?:[^()'"`\n]|\([^()'"`\n]{0,200}\)){0,200}+"""
+#: Whatever one of these matches is filled in, from left to right.
+_WORD_FILLED = [
+    r"\\[ /\\$`#]",  # some escapes
+    r"""\$\{(?:[^{}'"`$\\\n]|\$\w|\\[^\n'"]){0,500}+\}""",  # an expansion with nothing nested
+    rf"\$\(\({_SUM}\)\)",
+    r"\$[\w$#?@*!]",
+    r"""`(?:#[^`\n]{0,500}|[^`\n'"]{0,500})`""",
+    r"""\[\[\s(?:"[^"\n]{0,500}"|'[^'\n]{0,500}'|(?:\\|&&|\|\|) *\n|[^"'\n]){1,1000}?(?<=\s)\]\]""",
+    r"\[[@*]\]",
+    r"=(?<=\s=)[=~](?=\s)",
 ]
-_BLANKS = re.compile(rb"(\s|\\\n)+")
+_IN_WORDS = re.compile("|".join(_WORD_FILLED))
+#: Gaps, and other characters that are never syntax.
+_ODD = bytes([*range(9), *range(11, 32), *range(127, 256), *b"[]"])
+_WITHOUT_ODD = bytes.maketrans(_ODD, b"_" * len(_ODD))
+#: Rarer forms. Each has some text that it cannot be without, a pattern whose groups are filled in, and the filler.
+_MASKS = [
+    ("((", re.compile(r"for ?\(\(([^;\n]{0,99});([^;\n]{0,99});([^;\n)]{0,99})\)\)"), "_"),
+    ("((", re.compile(rf"(?<!for)(?<!for )(\(\({_SUM}\)\))"), "_"),
+    ("${", re.compile(r"\$\{\w+:?[-=+](\{)"), "_"),  # a default that starts with a brace
+    ("\\\n", re.compile(r"(\\\n)(?<=[^\s;&|(<>]\\\n)(?=[^\s;&|)<>#])"), "_"),  # a word that goes on in the next line
+    ("\n\\\n", re.compile(r"\n((?:\\\n)+)"), " "),  # a line that holds only a backslash
+    ("! ! ", re.compile(r"(! ! )"), " "),
+    ("<<<", re.compile(r"<(<<)"), " "),
+    (";&", re.compile(r";;(&)"), " "),
+    (";&", re.compile(r";(&)"), ";"),
+    ("time", re.compile(r"\b(time(?: -p)?) +(?=[{(]|for |while |if )"), " "),
+]
+_COMMENT_THAT_GOES_ON = re.compile(r"(\n[ \t]*+#.*)\\(?=\n)")
+_OPENER = re.compile(r"""<<(?<!<<<)(-?)[ \t]*(\\?['"]?)([\w.-]+)['"]?""")
+_LINE_END = re.compile(r"(?<!\\)\n")
+#: So many `<<` with no closing line are looked past, as in `1 << 3`.
+_MAX_UNCLOSED = 20
+_BASH = Language(tree_sitter_bash.language())
+
+
+class HereDocument(NamedTuple):
+    #: The end of its `<<EOF`, and the offsets of its text.
+    after: int
+    start: int
+    end: int
+    is_quoted: bool
+    strips_tabs: bool
+
+
+class Misread(Exception):
+    """Text that is not Bash, or on which the grammar and the reader of words disagree."""
+
+    def __init__(self, script: "Script", offset: int) -> None:
+        self.place = script.place(offset)
 
 
 class Script:
     """A script: a file, or a string that is handed to `eval` or `bash -c` and may have gaps."""
 
     def __init__(self, code: Value) -> None:
-        self._pieces = list(_joined(code)) or [Text("", OUTSIDE)]
-        self._starts: list[int] = []
-        data = bytearray()
-        for piece in self._pieces:
-            self._starts.append(len(data))
-            data += spelled((piece,)).encode(errors="replace")
-        self._data = bytes(data) + b"\n\n"  # the grammar wants an end to a last line that ends in a backslash
-        self.root = _parse(_masked(self._data), self._pieces[0].place.file)
+        self._pieces = [piece or Text(" ", OUTSIDE) for piece in code] or [Text("", OUTSIDE)]
+        self._starts = [0, *accumulate(len(piece.text) if isinstance(piece, Text) else 1 for piece in self._pieces)]
+        self.text = spelled(code) + "\n\n"  # the grammar wants an end to a last line that ends in a backslash
+        #: By the offset of their `<<`.
+        self.here_documents: dict[int, HereDocument] = {}
+        self._shown = bytearray(_masked(self._without_here_documents()))
+        self._deadline = time.process_time() + MAX_SECONDS
+        self._is_mended = False
+        self.root = self._parse()
 
-    def text(self, node: Node) -> str:
-        return self._data[self.start(node) : node.end_byte].decode()
+    def mend(self, offset: int) -> None:
+        """Tell the parser that a command ends here. It joins some lines, such as the one after `a | b | c`."""
+        at = offset if self.text[offset] == "\n" else offset - 1
+        if self._shown[at] == ord(";"):
+            raise Misread(self, offset)
+        self._shown[at] = ord(";")
+        self._is_mended = True
 
-    def start(self, node: Node) -> int:
-        """Inside quotes, the grammar counts the blanks before an expansion as part of it."""
-        blanks = node.type.endswith(("expansion", "substitution")) and _BLANKS.match(self._data, node.start_byte)
-        return blanks.end() if blanks else node.start_byte
+    def parse_again(self) -> bool:
+        """Parse the script again if it has been mended, and say whether it was."""
+        was_mended, self._is_mended = self._is_mended, False
+        if was_mended:
+            self.root = self._parse()
+        return was_mended
 
-    def place(self, node: Node) -> Place:
-        return self._pieces[bisect_right(self._starts, self.start(node)) - 1].place
+    def place(self, offset: int) -> Place:
+        return self._pieces[min(bisect_right(self._starts, offset), len(self._pieces)) - 1].place
 
-    def between(self, start: int, end: int) -> Value:
-        """The pieces of the text between two offsets."""
+    def between(self, start: int, end: int) -> tuple[Text | Gap, ...]:
+        """Give the pieces of the text between two offsets."""
         found: list[Text | Gap] = []
-        for at in range(bisect_right(self._starts, start) - 1, bisect_right(self._starts, end - 1)):
-            piece = self._pieces[at]
-            stop = min([end, *self._starts[at + 1 : at + 2]])
-            text = self._data[max(start, self._starts[at]) : stop].decode()
-            found.append(piece if isinstance(piece, Gap) else Text(text, piece.place))
+        at = bisect_right(self._starts, start) - 1
+        if start < end <= self._starts[-1] and end <= self._starts[at + 1] and isinstance(self._pieces[at], Text):
+            return (Text(self.text[start:end], self._pieces[at].place),)
+        while start < end and at < len(self._pieces):
+            piece, stop = self._pieces[at], self._starts[at + 1]
+            found.append(Text(self.text[start : min(stop, end)], piece.place) if isinstance(piece, Text) else piece)
+            start, at = stop, at + 1
         return tuple(found)
 
-
-def parts(node: Node) -> list[Node]:
-    return [child for child in node.named_children if child.type != "comment"]
-
-
-def field(node: Node, name: str) -> Node:
-    """A part that the grammar requires. Where a syntax error left it out, the error stands in for it."""
-    return node.child_by_field_name(name) or node.children[-1]
-
-
-def _joined(code: Value) -> Iterator[Text | Gap]:
-    """Text from one line as one piece, since an escape may have parted a `$` from its name."""
-    pieces = (piece or Text(" ", OUTSIDE) for piece in code)
-    for (is_gap, place), run in groupby(pieces, lambda piece: (isinstance(piece, Gap), piece.place)):
-        own = tuple(run)
-        yield from own if is_gap else [Text(spelled(own), place)]
-
-
-def _masked(data: bytes) -> bytes:
-    masked = bytearray(data)
-    for pattern, filler in _MASKS:
-        for match in re.finditer(pattern, bytes(masked)):
-            for start, end in match.regs[1:]:
-                masked[start:end] = filler * (end - start)
-    return bytes(masked)
-
-
-def _parse(data: bytes, file: str) -> Node:
-    """The parser's recovery from errors takes quadratic time on some text, so it is given a deadline."""
-    deadline = time.process_time() + MAX_SECONDS
-    try:
-        return (
-            Parser(_BASH)
-            .parse(
+    def _parse(self) -> Node:
+        """The parser's recovery from errors takes quadratic time on some text, so it is given a deadline."""
+        data, steps = bytes(self._shown), count(1)
+        with suppress(ValueError):
+            tree = Parser(_BASH).parse(
                 lambda offset, _: data[offset : offset + 4096],
-                progress_callback=lambda *_: time.process_time() > deadline,
+                progress_callback=lambda *_: next(steps) % _STEPS_A_LOOK == 0 and time.process_time() > self._deadline,
             )
-            .root_node
-        )
-    except ValueError:
-        raise Unreadable(file, f"cannot be parsed as Bash within the limit of {MAX_SECONDS} seconds") from None
+            if time.process_time() < self._deadline:
+                return tree.root_node
+        raise Unreadable(self.place(0).file, f"cannot be parsed as Bash within the limit of {MAX_SECONDS} seconds")
+
+    def _without_here_documents(self) -> str:
+        """Note each here-document, and give the text with a redirection from a file in its place."""
+        text, shown = self.text, list(self.text) if "<<" in self.text else None
+        body = range(0)
+        unclosed = 0
+        for opener in _OPENER.finditer(text) if shown else ():
+            if opener.start() in body or not _is_code(text, opener.start()) or unclosed > _MAX_UNCLOSED:
+                continue
+            line_end = _LINE_END.search(text, opener.end())
+            start = max(line_end.end() if line_end else len(text), body.stop + 1)
+            indent = r"\t*" if opener[1] else ""
+            closer = re.compile(rf"(?m)^{indent}{re.escape(opener[3])}(?=\)?$)").search(text, start)
+            if not closer or not shown:
+                unclosed += 1
+                continue
+            found = HereDocument(opener.end(), start, closer.start(), bool(opener[2]), bool(opener[1]))
+            self.here_documents[opener.start()] = found
+            body = range(start, closer.end())
+            shown[opener.start() + 1 : opener.end()] = "_" * (len(opener[0]) - 1)
+            shown[body.start : body.stop] = " " * len(body)
+        return "".join(shown) if shown else text
+
+
+def _is_code(text: str, offset: int) -> bool:
+    """Whether the start of its line leaves an offset outside any comment or quotes."""
+    before = text[max(text.rfind("\n", 0, offset) + 1, offset - 500) : offset]
+    unquoted = (re.sub(r"""'[^']*'|"[^"]*"|\\.""", "", own) for own in (before, before.rpartition("$(")[2]))
+    return any(not re.search(r"""(^|\s)#|['"]""", own) for own in unquoted) and not before.lstrip().startswith("#")
+
+
+def _masked(text: str) -> bytes:
+    text = _COMMENT_THAT_GOES_ON.sub(r"\1 ", f"\n{text}")[1:]
+    text = _IN_WORDS.sub(lambda match: "_" * len(match[0]), text)
+    for sign, pattern, filler in _MASKS:
+        if sign in text:
+            text = pattern.sub(partial(_filled, filler), text)
+    one_byte_each = text if text.isascii() else re.sub(r"[^\0-\x7f]", "_", text)
+    return one_byte_each.encode().translate(_WITHOUT_ODD)
+
+
+def _filled(filler: str, match: re.Match[str]) -> str:
+    text, offset = match[0], match.start()
+    for start, end in match.regs[1:]:
+        text = text[: start - offset] + filler * (end - start) + text[end - offset :]
+    return text

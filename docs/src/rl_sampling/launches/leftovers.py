@@ -1,0 +1,118 @@
+"""The commands of a script that are not followed, and may start a launch."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from rl_sampling.frameworks.others import others as other_frameworks
+from rl_sampling.frameworks.registry import IN_TURN
+from rl_sampling.launches import others, programs
+from rl_sampling.read import arguments
+from rl_sampling.read.kinds import start_of
+from rl_sampling.read.launch import Launch
+from rl_sampling.read.shell import paths
+from rl_sampling.read.shell.command import Command
+from rl_sampling.read.shell.words import HOLE, Gap, Place
+from rl_sampling.read.strays import NAMED
+
+_LAUNCH = re.compile("|".join(framework.signs.launch for framework in IN_TURN))
+_ANY_LAUNCH = re.compile("|".join([_LAUNCH.pattern, *(other.trains for other in other_frameworks())]))
+_SAMPLING = re.compile(NAMED, re.IGNORECASE)
+_SETTING = re.compile(rf"[-+\w.]*{NAMED}(=|$)", re.IGNORECASE)
+_NOT_CODE = re.compile(r"(?m)^[ \t]*(#|echo ).*")
+#: Python code that starts other programs, and code that makes a trainer or a config for RL.
+_STARTS = re.compile(r"subprocess|os\.(system|exec|spawn)|submitit|runpy")
+_TRAINS = re.compile(r"(PPO|RPO|APO|LOO)(?<!ORPO)\w{0,20}(Trainer|Config)\(|\brun_ppo\(")
+#: The names of programs that sample without training, or do not sample.
+_IDLE = re.compile(
+    r"eval|infer|gen(?!t)|serv|test|bench|score|judge|sampl|data|prep|process|convert|merge|down|up|chat|demo|sft|pip"
+    r"|check|plot|log|metric|predict|api|client|curl|deploy|rout"
+)
+#: Programs that run what a file beside them says.
+_RECIPES = {
+    "make": ("Makefile", "makefile"),
+    "just": ("justfile", "Justfile"),
+    "compose": ("compose.yaml", "docker-compose.yml"),
+}
+_NAME = re.compile(r"[\w./-]{1,200}\.(?:ya?ml|toml|sh|bash|slurm|sbatch|pbs|mk)\b")
+
+
+def suspicion(script: Path, command: Command) -> Gap | None:
+    """Say why a program that is not seen to be a launch may start one, if it may."""
+    texts, entry = [word.text for word in command.words], programs.entry_of(command)
+    name = texts[entry or 0]
+    source = programs.source_of(script, command, name) if entry is not None else None
+    code = start_of(source).decode(errors="replace") if source else ""
+    inline = " ".join([command.input, *(text for text in texts if " " in text)])
+    starts_others = not source or _STARTS.search(code)
+    if not os.path.basename(name).removesuffix(".py").strip(HOLE) or programs.runs_unknown(command):
+        reason = "a program whose name only running can give"
+    elif _trains(code) or _trains(inline):
+        reason = "Python code that trains in a way that is not followed"
+    elif starts_others and any(map(_shows_launch, [inline, code, *_handed(script, command, code)])):
+        reason = "a program that is handed a launch, and is not followed"
+    elif _is_handed_sampling(command, name) and (starts_others if source else not _IDLE.search(os.path.basename(name))):
+        reason = "a program that is handed a sampling value, and is not followed"
+    else:
+        return None
+    return Gap(reason, command.place)
+
+
+@lru_cache(maxsize=16)
+def _trains(code: str) -> bool:
+    return _TRAINS.search(code) is not None
+
+
+def _shows_launch(text: str) -> bool:
+    return _ANY_LAUNCH.search(_NOT_CODE.sub("", text)) is not None
+
+
+def _handed(script: Path, command: Command, code: str) -> Iterator[str]:
+    """Give the text of each job file or script that a program or its source names."""
+    texts = [word.text for word in command.words]
+    names = [name for text in texts[:2] for name in _RECIPES.get(text, ())]
+    names += _NAME.findall(" ".join([*texts, code]))
+    files = {paths.located(name, command.folder, script) for name in names} - {script}
+    return (start_of(file).decode(errors="replace") for file in files if file)
+
+
+def _is_handed_sampling(command: Command, name: str) -> bool:
+    """Whether a program has a sampling value among its arguments or, if it is the user's own, in its environment."""
+    is_own = "/" in name or name.endswith(".py")
+    variables = (each for each, value in command.environment.exported.items() if value is not None and is_own)
+    return any(_SETTING.match(word.text[:200]) for word in command.words) or any(map(_SAMPLING.search, variables))
+
+
+def launches(script: Path, commands: Iterable[Command]) -> list[Launch]:
+    """Give a launch of which nothing is known for each line that has such a command."""
+    found: dict[tuple[int | None, Place], Launch] = {}
+    for command in commands:
+        if gap := command.unread:
+            launch = Launch("", str(script), command.line).with_unknown(arguments.unknown(gap, gap.place), *gap.place)
+            found.setdefault((command.line, gap.place), launch)
+    return list(found.values())
+
+
+def in_text(script: Path, text: str) -> list[Launch]:
+    """Give the launch that a script shows outside its comments and messages, where none was reached."""
+    code = _NOT_CODE.sub("", text)
+    shown = _LAUNCH.search(code)
+    first = code.count("\n", 0, shown.start()) + 1 if shown else None
+    for number, line in enumerate(code.split("\n")[:first], 1):
+        if other := line and others.of_text(script, number, line):
+            return other
+    gap = Gap(
+        "a launch that the script does not reach, or builds in a way that is not followed", Place(str(script), first)
+    )
+    return [Launch("", str(script), first).with_unknown(arguments.unknown(gap, gap.place), *gap.place)] if shown else []
+
+
+def is_about_launches(script: Path, text: str) -> bool:
+    """Whether a script, or one on this disk that it names, shows a launch; or whether it hands on a sampling value."""
+    code = _NOT_CODE.sub("", text)
+    files = {paths.located(name, None, script) for name in _NAME.findall(code)}
+    named = (start_of(file).decode(errors="replace") for file in files if file)
+    hands_on = any(_SAMPLING.search(line) and not _IDLE.search(f"{script.name} {line}") for line in code.split("\n"))
+    return hands_on or any(map(_shows_launch, [code, *named]))
