@@ -36,6 +36,9 @@ VERL = [
     f"{R}name=vllm temperature=0.7 {R}calculate_log_probs=True",
     f"{R}name=vllm val_kwargs.top_p=0.7",
     f"{R}name=vllm do_sample=False",
+    f"{R}name=vllm n=8 full_determinism=True",
+    f"{R}name=sglang n=8 mode=async engine_kwargs.sglang.enable_deterministic_inference=True",
+    f"{R}name=vllm mode=async ++actor_rollout_ref.model.lora_rank=8 checkpoint_engine.backend=nccl",
 ]
 NEMO_RL = [
     f"{path} {values}"

@@ -365,7 +365,10 @@ def test_gyms_files(on, write, files, listed, arguments, expected):
 def test_a_finding_in_one_of_gyms_files_points_at_that_file(on, write):
     listed = [write("mine.yaml", PENALTY)]
     result = on("0.7.0", f"{GYM} {NO_CHECKPOINT}", env={"nemo_gym": {"config_paths": listed}})
-    assert (result.findings[0]["file"], result.findings[0]["overrides"]) == ("mine.yaml", [])
+    assert (result.findings[0]["file"], result.findings[0]["overrides"]) == (
+        "mine.yaml",
+        [f"{SERVER[1:]}extra_body.repetition_penalty=null"],
+    )
 
 
 @pytest.mark.parametrize(

@@ -78,6 +78,8 @@ def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
     uses_gym = path.endswith("-http") if path else GYM in leaves and leaves[GYM].value
     with_gym, lacks_server = gym_files.laid_under(launch, tree) if uses_gym else (tree, False)
     requests = layout.gym_requests(with_gym, environment) if uses_gym else {}
+    # A key in one of Gym's files cannot be removed from here, but the config's null beats it.
+    requests |= {name: key._replace(off=None) for name, key in requests.items() if locate(tree, name)[1] is None}
     arguments = layout.engine_arguments(tree, section, environment)
     leaves = _as_written(tree, arguments, environment) | leaves | take(with_gym, requests, environment)
     keys = arguments | keys | switches | requests
