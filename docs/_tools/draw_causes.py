@@ -30,10 +30,10 @@ def panel(name: str) -> plot.Panel:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "dump.jsonl")
         file.write_text("\n".join(map(json.dumps, lines)), encoding="utf-8")
-        diagnosis, tokens = diagnose(file)
-    return plot.Panel(" + ".join(diagnosis.causes), tokens[::2])
+        diagnosis, kept = diagnose(file)
+    return plot.Panel(" + ".join(diagnosis.causes), kept.drawn[::2])
 
 
 if __name__ == "__main__":
-    figure = plot.svg("Each token's probability on the two sides", list(map(panel, SHOWN)), scale=1.1)
+    figure = plot.svg("Each token's probability on the two sides", list(map(panel, SHOWN)), scale=1.3)
     (DOCS / "_static/causes.svg").write_text(figure, encoding="utf-8")

@@ -52,7 +52,7 @@ def test_the_folders_have_files_of_the_same_names(folder):
     assert {file.stem for file in folder.glob("*.py")} >= set(jobs.split())
 
 
-@pytest.mark.parametrize("part", ["model", "read", "launches"])
+@pytest.mark.parametrize("part", ["model", "read", "launches", "diagnose"])
 def test_the_general_parts_name_no_framework(part):
     names = re.compile(r"(?i)nemo|\btrl|\bverl|grpo|actor_rollout_ref|ray\.sub")
     assert [file.name for file in (ROOT / part).rglob("*.py") if names.search(file.read_text(encoding="utf-8"))] == []

@@ -1,14 +1,7 @@
-"""The tables of `rl-sampling diagnose`: its causes, options and limits."""
+"""The tables of `rl-sampling diagnose`: its options and limits."""
 
-from rl_sampling.diagnose import command, decision, estimates, lines, selection, signs
-from rl_sampling.diagnose.causes import CAUSES
+from rl_sampling.diagnose import command, decision, estimates, selection, signs, source, trend
 from tables.parts import part, table
-
-
-@part
-def causes() -> str:
-    rows = [[f"[`{cause.id}`](#{cause.id})", cause.meaning, int(not cause.sound)] for cause in CAUSES]
-    return table(["Cause", "Meaning", "Exit code"], rows)
 
 
 @part
@@ -21,12 +14,14 @@ def diagnose_options() -> str:
 @part
 def diagnose_limits() -> str:
     rows: list[list[object]] = [
-        ["Longest line", f"{lines.LINE_LIMIT >> 20} MiB"],
+        ["Longest line", f"{source.LINE_LIMIT >> 20} MiB"],
         ["Fewest tokens", decision.LEAST_TOKENS],
         ["Most tokens drawn for the tests; the metrics use all", f"{selection.CAPACITY:,}"],
         ["Standard errors by which a sign must stand out", estimates.SURE],
         ["Smallest difference in temperature that is named", f"{signs.LEAST_TEMPERATURE_STEP:.0%}"],
         ["Smallest share of the probability that a named cut drops", f"{signs.LEAST_MASS:.1%}"],
         ["Smallest penalty that is named, in logits", signs.LEAST_PENALTY],
+        ["Largest mean gap that metrics alone clear", f"{trend.MOST_ROUNDING:.3f}"],
+        ["Growth beyond that which is drift", f"{trend.GROWTH} times"],
     ]
     return table(["Limit", "Value"], rows)

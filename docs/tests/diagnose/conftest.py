@@ -31,6 +31,7 @@ def diagnose(capsys):
         assert main(["diagnose", "--format", "json", *arguments]) == code
         data = json.loads(capsys.readouterr().out or '{"dumps": []}', parse_constant=pytest.fail)
         first = data["dumps"][0] if data["dumps"] else {}
+        first = first | {"message": " ".join(finding["message"] for finding in first.get("findings", ()))}
         return SimpleNamespace(code=code, text=text, words=" ".join(text.split()), errors=errors, data=data, **first)
 
     return diagnose

@@ -156,11 +156,45 @@ def test_an_error_of_one_size_in_every_logprob_is_numerics(diagnose, write, bias
     assert diagnose(write(lines)).causes == ["numerics"]
 
 
-def test_a_few_wild_tokens_decide_nothing(diagnose, write):
+def test_a_few_wild_tokens_are_outliers_and_pass_for_no_setting(diagnose, write):
     lines = plain("none")
     for line in lines[:4]:
         line["trainer_logprobs"][50] -= 30
-    assert diagnose(write(lines)).causes == ["numerics"]
+    assert diagnose(write(lines)).causes == ["outliers"]
+
+
+@pytest.mark.parametrize("noise", [0.4, 0.6])
+@pytest.mark.parametrize("raw", [True, False])
+def test_heavy_noise_hides_no_temperature(diagnose, write, noise, raw):
+    warm = Distribution(Temperature(0.88))
+    lines = seeded(warm, *((RAW, warm) if raw else (warm, RAW)), tokens=30_000, noise=noise, seed=1)
+    assert diagnose(write(lines)).causes == ["temperature"]
+
+
+@pytest.mark.parametrize("short_of_zero", [0, 1.2e-7])
+@pytest.mark.parametrize("top_p", [0.9, 0.95])
+def test_a_cut_on_peaked_logits_is_no_temperature(diagnose, write, top_p, short_of_zero):
+    draw = np.random.default_rng(1)
+    logits = draw.normal(size=(64, 128, 60)) + 6 * (np.arange(60) == 0)
+    chances = -np.sort(-np.exp(logits) / np.exp(logits).sum(-1, keepdims=True))
+    kept = np.where(chances.cumsum(-1) - chances < top_p, chances, 0)
+    kept /= kept.sum(-1, keepdims=True)
+    drawn = (kept.cumsum(-1) < draw.random((64, 128, 1))).sum(-1, keepdims=True)
+    engine, trainer = (np.log(np.take_along_axis(side, drawn, -1)[..., 0]) for side in (kept, chances))
+    rows = zip((engine - short_of_zero).tolist(), trainer.tolist(), strict=True)
+    lines = [{"engine_logprobs": own, "trainer_logprobs": other, "tokens": [*range(128)]} for own, other in rows]
+    assert diagnose(write(lines)).causes == ["engine-truncates"]
+
+
+def test_a_cut_that_misses_zero_by_rounding_is_no_temperature(diagnose, write):
+    lines = [line | {"engine_logprobs": [x - 1.2e-7 for x in line["engine_logprobs"]]} for line in plain("engine-cut")]
+    assert diagnose(write(lines)).causes == ["engine-truncates"]
+
+
+def test_a_temperature_has_stale_weights_as_its_other_reading_unless_the_tokens_rule_them_out(diagnose, write):
+    cold = Distribution(Temperature(0.5))
+    assert "Stale weights look the same" in diagnose(write(seeded(RAW, RAW, cold))).message
+    assert "Stale weights" not in diagnose(write(seeded(cold, RAW, cold))).message
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -178,7 +212,7 @@ def zeroed(side, lines):
     [
         (plain("raw-temperature")[:1], "Only 128 tokens"),
         (plain("none")[:1] * 100, "identical responses once"),
-        (zeroed("trainer_logprobs", plain("none")), "force_on_policy_ratio"),
+        ([line | {"prev_logprobs": [[0] * len(line["token_ids"][0])]} for line in nemo_rl("none")], "From 0.7.0 on"),
         (plain("none") + zeroed("trainer_logprobs", plain("raw-temperature")), "trainer's logprobs are 0"),
         (zeroed("engine_logprobs", plain("none")), "engine's logprobs are 0"),
         ([line | {"mask": [0] * 128} for line in plain("none")], "No sampled token"),

@@ -6,7 +6,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from samples import SECRET, nemo_rl, plain
+from samples import RUNS, SECRET, nemo_rl, plain
+
+from rl_sampling.diagnose.causes import CAUSES
 
 RECIPE = """
 policy:
@@ -39,7 +41,7 @@ def log_folder(write, steps):
             "penalty is there from the first, step 1, and in 3 of 3 steps",
         ),
         ({1: "none", 2: "none", 10: "shifted"}, 1, "shifted is not there at first: it sets in at step 10"),
-        ({1: "none", 2: "matched-cut", 10: "noise"}, 0, "No step shows a sampling cause"),
+        ({1: "none", 2: "matched-cut", 10: "none"}, 0, "No step shows a sampling cause"),
     ],
 )
 def test_a_folder_gives_a_line_for_each_step_and_when_a_cause_set_in(diagnose, write, steps, code, history):
@@ -59,7 +61,7 @@ def test_a_folder_keeps_a_later_steps_note(diagnose, write):
 def test_a_folder_of_plain_dumps_and_one_with_none(diagnose, write):
     write(plain("none"), "logprobs/step3.jsonl")
     assert diagnose("logprobs").step == 3
-    assert "holds no train_data_step" in diagnose(log_folder(write, {})).errors
+    assert "found no logprobs, and no metric" in diagnose(log_folder(write, {})).errors
 
 
 def test_the_config_names_the_key_and_the_checkers_fix(diagnose, write):
@@ -97,7 +99,7 @@ def test_the_text_shows_the_frameworks_own_metrics(diagnose, write):
     assert "rollout_corr/k3_kl" in text and "token_mult_prob_error" not in text
 
 
-def test_the_plot_shows_the_first_fault_and_no_text_of_the_users(diagnose, write):
+def test_the_plot_shows_the_worst_dump_and_no_text_of_the_users(diagnose, write):
     files = write(nemo_rl("none")), write(nemo_rl("penalty"), "<b>&\x1b.jsonl")
     result = diagnose(*files, "--plot", "gap.svg")
     svg = ElementTree.parse("gap.svg").getroot()
@@ -110,6 +112,16 @@ def test_the_plot_shows_the_first_fault_and_no_text_of_the_users(diagnose, write
 def test_a_plot_that_cannot_be_written_is_refused_before_the_work(diagnose, write, name):
     with pytest.raises(SystemExit, match="2"):
         diagnose(write(plain("none")), "--plot", name)
+
+
+def test_a_plot_needs_a_dump(diagnose, write):
+    result = diagnose(str(RUNS / "top-p.log"), "--plot", "gap.svg")
+    assert (result.code, result.causes) == (2, ["biased"]) and "--plot needs a dump" in result.errors
+
+
+def test_the_guide_has_a_section_for_every_cause():
+    guide = (Path(__file__).parents[2] / "guides/diagnose-a-run.md").read_text(encoding="utf-8")
+    assert [cause.id for cause in CAUSES if f'<a id="{cause.id}"></a>' not in guide] == []
 
 
 def test_check_does_not_load_what_diagnose_needs():

@@ -1,14 +1,18 @@
 """Dumps as they are really written, and ones that are broken."""
 
+import gzip
 import json
 import math
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from samples import PAIRS, SECRET, nemo_rl, plain
 
 from rl_sampling.cli import main
-from rl_sampling.diagnose import batches, lines
+from rl_sampling.diagnose import batches, source
 
 TEXT = "".join(json.dumps(line) + "\n" for line in nemo_rl("none"))
 GOOD = '{"engine_logprobs": [-1], "trainer_logprobs": [-1]}\n'
@@ -46,6 +50,10 @@ def test_the_metrics_follow_the_frameworks_formulas(diagnose, write, monkeypatch
         TEXT.replace("\n", "\r\n"),
         "\n" + TEXT.replace("\n", "\n \n"),
         TEXT.rstrip(),
+        gzip.compress(TEXT.encode()),
+        "\0" * 5000 + TEXT,
+        [line | {"advantages": [[0.123456789] * 2000], "idx": 0} for line in nemo_rl("none")],
+        [{"advantages": [[0.123456789] * 2000]} | line for line in nemo_rl("none")],
         [{key: value[0] for key, value in line.items() if key != "idx"} for line in nemo_rl("none")],
         [line | {"token_loss_mask": [[bool(x) for x in line["token_loss_mask"][0]]]} for line in nemo_rl("none")],
         [line | {"token_loss_mask": [[float(x) for x in line["token_loss_mask"][0]]]} for line in nemo_rl("none")],
@@ -57,6 +65,10 @@ def test_the_metrics_follow_the_frameworks_formulas(diagnose, write, monkeypatch
         "crlf",
         "blank-lines",
         "no-last-newline",
+        "gzip",
+        "nul-first",
+        "long-unused-last",
+        "long-unused-first",
         "unwrapped",
         "true-false",
         "floats",
@@ -76,6 +88,65 @@ def test_other_spellings_give_the_same_result(diagnose, write, content):
 def test_a_crash_loses_only_the_last_line(diagnose, write, end):
     result = diagnose(write(TEXT + end))
     assert (result.code, result.tokens) == (0, 12 * 128) and "last line, 13, is cut short" in result.words
+
+
+@pytest.mark.parametrize(
+    ("damage", "lost"),
+    [("\0" * 4096, 0), ('{"content": [["a' + "\0" * 4096, 0), ('{"content": [["a\n', 0), ('{"content": [["a', 1)],
+    ids=["nul", "cut-and-nul", "cut", "cut-and-joined"],
+)
+def test_a_resumed_job_writes_on_after_a_crash(diagnose, write, damage, lost):
+    lines = TEXT.splitlines(keepends=True)
+    result = diagnose(write("".join([*lines[:5], damage, *lines[5:]])))
+    assert (result.code, result.tokens) == (0, (12 - lost) * 128)
+    assert ("were left out: 6." in result.words) == ("\0" not in damage)
+
+
+def test_a_gzip_file_that_is_cut_short_is_read_as_far_as_it_goes(diagnose, write):
+    result = diagnose(write(gzip.compress(TEXT.encode())[:-2000], "dump.jsonl.gz"))
+    assert result.code == 0 and 8 * 128 < result.tokens < 12 * 128 and "gzip file is cut short" in result.words
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_standard_input(pack):
+    command = [sys.executable, "-c", "from rl_sampling.cli import main; main()", "diagnose", "-"]
+    assert b"cause: numerics" in subprocess.check_output(command, input=pack(TEXT.encode()))
+
+
+def test_a_pipe_with_no_writer_does_not_hang(diagnose, write, monkeypatch):
+    monkeypatch.setattr(source, "PATIENCE", 0.01)
+    os.mkfifo("pipe")
+    assert "pipe: the file is empty" in diagnose("pipe").errors
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ("engine_logprobs", "trainer_logprobs", "response_mask"),
+        ("engine_logprobs", "trainer_logprobs", "loss_mask"),
+        ("rollout_log_probs", "old_log_probs", "response_mask"),
+        ("sampling_per_token_logps", "old_per_token_logps", "completion_mask"),
+        ("sampling_per_token_logps", "old_per_token_logps", "tool_mask"),
+    ],
+)
+def test_the_frameworks_own_names(diagnose, write, keys):
+    names = ("generation_logprobs", "prev_logprobs", "token_loss_mask")
+    result = diagnose(
+        write([{new: line[old] for new, old in zip(keys, names, strict=True)} for line in nemo_rl("none")])
+    )
+    assert (result.causes, result.tokens) == (["numerics"], 12 * 128)
+
+
+def test_every_mask_counts_and_a_longer_one_by_its_end(diagnose, write):
+    masks = {"mask": [0] * 8 + [1] * 120, "attention_mask": [1] * 148 + [0] * 10}
+    assert diagnose(write([line | masks for line in plain("none")])).tokens == 12 * 110
+
+
+def test_the_ids_of_long_lines_are_read_when_they_are_needed(diagnose, write):
+    lines = [line | {"content": ["word " * 2000], "last": 0} for line in nemo_rl("penalty")]
+    assert diagnose(write(lines)).findings == diagnose(write(nemo_rl("penalty"))).findings
+    lines[3]["token_ids"] = [[1, 2]]
+    assert "dump.jsonl:4: token_ids is not a list with a number for each" in diagnose(write(lines)).errors
 
 
 def test_values_that_are_not_finite_are_counted(diagnose, write):
@@ -98,7 +169,7 @@ def test_a_metric_that_overflows_is_null(diagnose, write):
     ("line", "cause"),
     [
         (SECRET, "not one JSON object"),
-        (f'{{"content": "{SECRET}"', "not a whole JSON object"),
+        (f'{{"content": "{SECRET}",}}', "not one JSON object"),
         (f'["{SECRET}"]', "in a JSON object"),
         (f'{{"{SECRET}": [-1]}}', "needs the lists engine_logprobs and trainer_logprobs"),
         ('{"engine_logprobs": [-1]}', "needs the lists"),
@@ -116,7 +187,7 @@ def test_a_metric_that_overflows_is_null(diagnose, write):
         ('{"engine_logprobs": -1, "trainer_logprobs": -1}', "engine_logprobs is not a list"),
         ('{"generation_logprobs": [[-1]], "prev_logprobs": [[-1]], "input_lengths": ["1"]}', "is not a number"),
         ('{"engine_logprobs": [0.9], "trainer_logprobs": [0.8]}', "not probabilities"),
-        ('{"x": ' + "[" * 100_000, "not a whole JSON object"),
+        ('{"x": ' + "[" * 100_000 + "}", "not one JSON object"),
     ],
     ids=lambda value: value[:40],
 )
@@ -124,14 +195,26 @@ def test_bad_input_gets_the_file_the_line_and_the_cause(diagnose, write, line, c
     result = diagnose(write(f"{GOOD}{line}\n{GOOD}"))
     assert result.code == 2 and result.errors.startswith("rl-sampling: dump.jsonl:2: ")
     assert cause in result.errors
-    assert result.data == {"dumps": [], "errors": [result.errors.removeprefix("rl-sampling: ").strip()]}
+    assert result.data == {
+        "dumps": [],
+        "errors": [result.errors.removeprefix("rl-sampling: ").strip()],
+        "passed_over": [],
+    }
     assert SECRET not in result.errors
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [("", "no samples"), (TEXT.encode("utf-16"), "in UTF-8"), ("a,b", "JSON"), (TEXT.replace("\n", "\r"), "JSON")],
-    ids=["empty", "utf-16", "csv", "cr"],
+    [
+        ("", "no samples"),
+        (TEXT.encode("utf-16"), "in UTF-8"),
+        ("a,b", "JSON"),
+        (TEXT.replace("\n", "\r"), "JSON"),
+        (json.dumps(plain("none"), indent=1), "one sample a line"),
+        (GOOD + GOOD[:-9] + "\n" + GOOD[:-9] + "\n", "nor are most others"),
+        (gzip.compress(TEXT.encode())[:-8] + bytes(8), "gzip file is damaged"),
+    ],
+    ids=["empty", "utf-16", "csv", "cr", "document", "mostly-cut", "bad-gzip"],
 )
 def test_a_file_of_another_kind(diagnose, write, content, cause):
     result = diagnose(write(content))
@@ -139,8 +222,13 @@ def test_a_file_of_another_kind(diagnose, write, content, cause):
 
 
 def test_a_line_past_the_limit_is_refused(diagnose, write, monkeypatch):
-    monkeypatch.setattr(lines, "LINE_LIMIT", 2**20)
+    monkeypatch.setattr(source, "LINE_LIMIT", 2**20)
     assert "dump.jsonl:2: the line is longer than the limit of 1 MiB" in diagnose(write(GOOD + " " * 2**21)).errors
+
+
+def test_endless_nul_bytes_are_refused(diagnose, monkeypatch):
+    monkeypatch.setattr(source, "LINE_LIMIT", 2**20)
+    assert diagnose("/dev/zero").code == 2
 
 
 def test_one_unreadable_file_does_not_stop_the_others(diagnose, write):

@@ -1,1 +1,1 @@
-"""Logged logprobs in; causes out. Only this package imports NumPy."""
+"""What a run left behind in; causes out. Only this package imports NumPy."""

@@ -6,13 +6,18 @@ from itertools import pairwise
 import numpy as np
 
 from rl_sampling.diagnose.lines import HUGE, Line, Lines
-from rl_sampling.diagnose.tokens import EVEN_ODDS, LINE_PLACES, Floats, Mask, Tokens
+from rl_sampling.diagnose.tokens import EVEN_ODDS, LINE_PLACES, Floats, Integers, Mask, Tokens
 from rl_sampling.errors import Unreadable
 
-#: Positions in a batch.
-SIZE = 50_000
+#: Positions in a batch. Its arrays then stay in the processor's cache.
+SIZE = 25_000
 #: Noise can lift a logprob a little above 0. Probabilities and losses go higher than this.
 HIGHEST = 0.5
+#: A cut that leaves one token gives it the logprob 0, or misses that by the last digits of a float32.
+ZERO = -2.5e-7
+#: Room for each token id of any vocabulary.
+_VOCABULARY = 2**22
+_FIRST_SEEN = np.empty(_VOCABULARY, np.int32)
 
 
 class Batch:
@@ -21,44 +26,58 @@ class Batch:
     def __init__(self, lines: list[Line]) -> None:
         self.lines = lines
         self._starts = np.cumsum([0, *(len(line.engine) for line in lines)])
+        self._numbers = np.array([line.number for line in lines])
         engine = np.concatenate([line.engine for line in lines])
         trainer = np.concatenate([line.trainer for line in lines])
-        masks = (np.ones(len(line.engine)) if line.mask is None else line.mask for line in lines)
-        sampled = np.concatenate(list(masks)) != 0
+        masks = (np.ones(len(line.engine), bool) if line.mask is None else line.mask for line in lines)
+        sampled = np.concatenate(list(masks))
         #: Whether a line has its prompt and no mask.
-        self.guessed = any(map(_unmasked, lines))
+        self.guessed = any(line.needs_mask for line in lines)
         if self.guessed:
             sampled &= ~self._given(engine, trainer)
-        self._positions = np.flatnonzero(sampled)
-        engine, trainer = _logprobs(engine[sampled]), _logprobs(trainer[sampled])
+        self.engine, self.trainer, self._positions = engine[sampled], trainer[sampled], np.flatnonzero(sampled)
+        self.non_finite = 0
+        if not (_is_finite(self.engine) and _is_finite(self.trainer)):
+            self._leave_out_non_finite()
+        self._bounds = np.searchsorted(self._positions, self._starts).tolist()
+
+    def responses(self) -> Iterator[tuple[int, slice]]:
+        """Yield the index in the batch of each line with a sampled token, and its part of the arrays."""
+        for index, (start, stop) in enumerate(pairwise(self._bounds)):
+            if stop > start:
+                yield index, slice(start, stop)
+
+    def response(self, index: int, part: slice) -> Tokens:
+        """Give one line's tokens, with the repeated ones marked."""
+        ids, columns = self.lines[index].ids, self._positions[part] - self._starts[index]
+        repeated = np.zeros(len(columns), bool) if ids is None else _repeated(ids())[columns]
+        return self._tokens(part, self._numbers[index] * LINE_PLACES + columns, repeated)
+
+    def picked(self, which: Integers) -> Tokens:
+        """Give the tokens at these indexes of the arrays, with none marked as repeated."""
+        positions = self._positions[which]
+        indexes = np.searchsorted(self._starts, positions, side="right") - 1
+        places = self._numbers[indexes] * LINE_PLACES + positions - self._starts[indexes]
+        return self._tokens(which, places, np.zeros(len(which), bool))
+
+    def _tokens(self, which: Integers | slice, places: Integers, repeated: Mask) -> Tokens:
+        engine, trainer = (np.where(side[which] > ZERO, 0, side[which]) for side in (self.engine, self.trainer))
+        return Tokens(engine, trainer, places, repeated)
+
+    def _leave_out_non_finite(self) -> None:
+        engine, trainer = _logprobs(self.engine), _logprobs(self.trainer)
         self.non_finite = int(np.count_nonzero(~np.isfinite(engine + trainer)))
         usable = np.isfinite(engine) & ~np.isnan(trainer)
         self.engine, self.trainer, self._positions = engine[usable], trainer[usable], self._positions[usable]
 
-    def responses(self) -> Iterator[tuple[int, slice]]:
-        """Each line's index in the batch, and its part of the arrays."""
-        bounds = np.searchsorted(self._positions, self._starts).tolist()
-        return enumerate(slice(*part) for part in pairwise(bounds))
-
-    def tokens(self, index: int, response: slice) -> Tokens:
-        """One line's tokens. Evidence the repeated ones takes a sort, so this is done only for lines that are kept."""
-        line = self.lines[index]
-        repeated = np.zeros(len(line.engine), bool)
-        if line.ids is not None:
-            _, firsts, which = np.unique(line.ids, return_index=True, return_inverse=True)
-            repeated = firsts[which] < np.arange(len(which))
-        columns = self._positions[response] - self._starts[index]
-        engine, trainer = np.minimum(self.engine[response], 0), np.minimum(self.trainer[response], 0)
-        return Tokens(engine, trainer, line.number * LINE_PLACES + columns, repeated[columns])
-
     def _given(self, engine: Floats, trainer: Floats) -> Mask:
-        """The prompts and the environment's turns in lines with no mask.
+        """Find the prompts and the environment's turns in lines with no mask.
 
         The engine's logprob is 0 on them, but so it is on a token that the engine was sure of. A run of zeros is
         therefore left out only if it opens the line, or holds a token that the trainer finds unlikely.
         """
         lengths = np.diff(self._starts)
-        zero = (engine == 0) & np.repeat(list(map(_unmasked, self.lines)), lengths)
+        zero = (engine == 0) & np.repeat([line.needs_mask for line in self.lines], lengths)
         opens = np.zeros(len(engine), bool)
         opens[self._starts[:-1][lengths > 0]] = True
         run = np.cumsum(opens | ~zero)
@@ -71,9 +90,10 @@ class Batch:
 def batches(lines: Lines) -> Iterator[Batch]:
     for group in _groups(lines):
         batch = Batch(group)
-        if (positive := np.maximum(batch.engine, batch.trainer) > HIGHEST).any():
+        if (positive := (batch.engine > HIGHEST) | (batch.trainer > HIGHEST)).any():
             number = next(group[index].number for index, part in batch.responses() if positive[part].any())
-            raise Unreadable(lines.file, "a logprob is above 0; write logprobs, not probabilities or losses", number)
+            cause = "a logprob is above 0; write logprobs, not probabilities or losses"
+            raise Unreadable(lines.source.file, cause, number)
         yield batch
 
 
@@ -89,8 +109,18 @@ def _groups(lines: Iterable[Line]) -> Iterator[list[Line]]:
         yield group
 
 
-def _unmasked(line: Line) -> bool:
-    return bool(line.framework) and line.mask is None
+def _repeated(ids: Floats) -> Mask:
+    """Mark each token that occurred before. Written backwards, the first position of an id is the one that stays."""
+    with np.errstate(invalid="ignore"):  # an id may be null
+        slots = ids.astype(np.int64) & (_VOCABULARY - 1)
+    positions = np.arange(len(slots), dtype=np.int32)
+    _FIRST_SEEN[slots[::-1].copy()] = positions[::-1].copy()
+    flags: Mask = _FIRST_SEEN[slots] < positions
+    return flags
+
+
+def _is_finite(values: Floats) -> bool:
+    return bool(values.min(initial=0) > -HUGE and values.max(initial=0) < HUGE)
 
 
 def _logprobs(values: Floats) -> Floats:

@@ -13,15 +13,16 @@ from rl_sampling.diagnose.tokens import Tokens
 RULED_OUT_STRETCH, RULED_OUT_MASS, RULED_OUT_LEAD = 0.1, 0.05, 0.02
 #: The noise of a gap of 0.15. A repetition penalty of 1.05 moves logits by about 1, and leaves twice that gap.
 PENALTY_NOISE = 0.15**2 / 2
+OR_STALE = "Stale weights look the same once training has changed how sure the model is, but never at the first step."
 
 
 class Comparison:
     """The two sides of tokens that are in step, and inside the trainer's cut."""
 
-    def __init__(self, tokens: Tokens, has_ids: bool) -> None:
+    def __init__(self, tokens: Tokens, *, has_ids: bool) -> None:
         self.tokens, self.has_ids = tokens, has_ids
-        self.engine = Side("engine", tokens.engine, tokens.trainer)
-        self.trainer = Side("trainer", tokens.trainer, tokens.engine)
+        self.engine = Side("engine", tokens)
+        self.trainer = Side("trainer", tokens)
         self.pairs = ((self.engine, self.trainer), (self.trainer, self.engine))
         self.odds = Odds(tokens)
         self.both_jump = self.engine.jumps and self.trainer.jumps
@@ -40,15 +41,35 @@ class Comparison:
             )
             yield Evidence(causes.PENALTY, message, {"log_odds": penalty.value})
 
+    def under_noise(self) -> Evidence | None:
+        """Find a temperature that noise is heavy enough to blur."""
+        tilt = self.odds.tilt
+        surer = self.trainer if tilt.value > 0 else self.engine
+        is_tilted = tilt.size().exceeds(RULED_OUT_STRETCH) and surer.lead_in_doubt.exceeds(RULED_OUT_LEAD)
+        if not is_tilted or self.engine.jumps or self.trainer.jumps:
+            return None
+        message = (
+            f"Under heavy noise, the {surer.name} is the surer side, as at a lower temperature. Coarse quantisation "
+            f"can do that too. {OR_STALE}"
+        )
+        return Evidence(causes.TEMPERATURE, message)
+
+    @property
+    def needs_ids(self) -> bool:
+        """Whether the gap could be a penalty's, which only token ids would show."""
+        surer = self.odds.stretch.size().exceeds(LEAST_TEMPERATURE_STEP)
+        return not self.has_ids and not self.both_jump and surer and self.engine.noise > PENALTY_NOISE
+
     def doubt(self) -> str | None:
         """Why the lack of a finding does not show that the dump is sound."""
-        stretch = self.odds.stretch
         if self.both_jump:
             one_temperature = self.engine.lead_on_likely.within(RULED_OUT_LEAD + self.engine.noise)
-        elif not self.has_ids and stretch.size().exceeds(LEAST_TEMPERATURE_STEP) and self.engine.noise > PENALTY_NOISE:
+        elif self.needs_ids:
             return "One side is surer, too unevenly for a temperature. With token ids, a penalty could be tested."
         else:
-            one_temperature = stretch.within(RULED_OUT_STRETCH) or self.engine.lead_in_doubt.within(RULED_OUT_LEAD)
+            # A temperature of 0.9 gives well over this tilt, so half the usual margin rules it out.
+            tilt = self.odds.tilt._replace(error=self.odds.tilt.error / 2)
+            one_temperature = tilt.within(RULED_OUT_STRETCH) or self.engine.lead_in_doubt.within(RULED_OUT_LEAD)
         if not one_temperature:
             return "These tokens neither show a difference in temperature nor rule one out."
         if max(self.engine.lost_mass.high, self.trainer.lost_mass.high) > RULED_OUT_MASS + self.engine.noise:
@@ -98,10 +119,10 @@ class Comparison:
 
     def _source(self) -> str:
         """Tokens are likelier under the distribution that they were drawn from than under any other."""
-        for side, other in self.pairs:
-            if side.lead.exceeds(0):
-                return f" The tokens fit the {side.name}'s, so the {other.name}'s are the ones to correct."
-        return ""
+        if self.trainer.lead.exceeds(0):
+            return " The tokens fit the trainer's, so the engine's are the ones to correct."
+        fit = " The tokens fit the engine's, so the trainer's are the ones to correct."
+        return f"{fit if self.engine.lead.exceeds(0) else ''} {OR_STALE}"
 
     def _jump(self, side: Side, other: Side) -> Evidence | None:
         """Top-p or min-p on this side alone."""

@@ -1,81 +1,90 @@
 """One pass over a dump, and its diagnosis."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from rl_sampling.diagnose import causes
+from rl_sampling.diagnose import causes, decision, noise, stretches
 from rl_sampling.diagnose.batches import Batch, batches
 from rl_sampling.diagnose.causes import Evidence
-from rl_sampling.diagnose.decision import faults
+from rl_sampling.diagnose.decision import Kept
+from rl_sampling.diagnose.diagnosis import Diagnosis
 from rl_sampling.diagnose.lines import Lines
-from rl_sampling.diagnose.metrics import Metrics, Totals
-from rl_sampling.diagnose.selection import Selection
-from rl_sampling.diagnose.tokens import Tokens, outside
+from rl_sampling.diagnose.metrics import Totals
+from rl_sampling.diagnose.selection import Selection, Worst
+from rl_sampling.diagnose.signs import WILD
+from rl_sampling.diagnose.source import Opened, opened
+from rl_sampling.diagnose.tokens import outside
 from rl_sampling.errors import Unreadable
+from rl_sampling.frameworks.registry import FRAMEWORKS
 
-#: Three times the mean gap that bfloat16 gave in our measurements.
-BEYOND_ROUNDING = 0.1
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    file: Path
-    #: The framework whose own dump this is, if any.
-    framework: str
-    #: The sampled tokens with a finite logprob on both sides, and those without.
-    tokens: int
-    non_finite: int
-    metrics: Metrics
-    findings: list[Evidence]
-    notes: list[str]
-
-    @property
-    def causes(self) -> list[str]:
-        return [finding.cause.id for finding in self.findings]
-
-    @property
-    def sound(self) -> bool:
-        return all(finding.cause.sound for finding in self.findings)
+#: A dump is not cleared if a larger share of its tokens has no finite logprob.
+MOST_NON_FINITE = 0.01
 
 
-def diagnose(file: Path, advance: Callable[[int], object] = lambda size: None) -> tuple[Diagnosis, Tokens]:
-    """The diagnosis, and the tokens that it rests on. `advance` is told of the bytes as they are read."""
-    lines, tally = Lines(file, advance), _Tally()
+def diagnose(file: Path) -> tuple[Diagnosis, Kept]:
+    """Give the diagnosis of a file, and the tokens that it rests on."""
+    with opened(file) as source:
+        return diagnose_dump(source)
+
+
+def diagnose_dump(source: Opened) -> tuple[Diagnosis, Kept]:
+    lines, tally = Lines(source), _Tally()
     for batch in batches(lines):
         tally.add(batch)
-    if not tally.lines and not lines.cut_short:
-        raise Unreadable(file, "the file holds no samples")
-    selected, totals = tally.selection.tokens(), tally.inside.merged(tally.outside)
-    findings = faults(selected, tally.has_ids) or [_sound(tally, selected)]
-    if findings[0].cause.sound and tally.non_finite > totals.tokens:
-        findings = [
-            Evidence(causes.INCONCLUSIVE, "Most tokens have a NaN or infinite logprob. The rest show no cause.")
-        ]
-    notes = list(_notes(tally, lines.cut_short, findings))
-    return Diagnosis(
-        file, tally.framework, totals.tokens, tally.non_finite, totals.metrics(), findings, notes
-    ), selected
+    if not tally.lines and not lines.spoilt:
+        raise Unreadable(source.file, "the file holds no samples")
+    totals = tally.inside.merged(tally.outside)
+    kept = Kept(tally.selection.tokens(), tally.worst.tokens(), tally.total, tally.has_ids)
+    skips_scoring = FRAMEWORKS[tally.framework].logs.skips_scoring if tally.framework else ""
+    obstacle = decision.obstacle(kept.drawn, skips_scoring)
+    findings = [obstacle] if obstacle else decision.faults(kept) or [_without_fault(tally, kept)]
+    diagnosis = Diagnosis(
+        file=source.file,
+        framework=tally.framework,
+        step=step_of(source.file),
+        metrics=totals.metrics(),
+        findings=findings,
+        notes=[*source.notes, *lines.notes, *_notes(tally, findings)],
+        tokens=totals.tokens,
+        non_finite=tally.non_finite,
+        size=None if obstacle else noise.size_of(kept.drawn),
+        mean_gap=0 if obstacle else float(kept.drawn.size[~kept.drawn.outside].mean()),
+        peaks=stretches.peaks(kept.worst),
+        spoilt=bool(source.notes or lines.notes),
+    )
+    return diagnosis, kept
+
+
+def step_of(file: Path) -> int | None:
+    """Give the step that a dump's name states."""
+    match = re.search(r"step[_-]?(\d+)", file.name) or re.match(r"(\d+)(\.|$)", file.name)
+    return int(match[1]) if match else None
 
 
 class _Tally:
     """All that is kept of a dump. Its size does not depend on the file's."""
 
     def __init__(self) -> None:
-        self.inside, self.outside, self.selection = Totals(), Totals(), Selection()
-        self.lines = self.responses = self.non_finite = self.fallen = 0
+        self.inside, self.outside, self.selection, self.worst = Totals(), Totals(), Selection(), Worst()
+        self.lines = self.responses = self.total = self.non_finite = self.fallen = 0
         self.guessed = self.has_ids = False
         self.framework = ""
 
     def add(self, batch: Batch) -> None:
         fallen = outside(batch.engine, batch.trainer)
-        self.inside.add(batch.engine[~fallen], batch.trainer[~fallen])
-        self.outside.add(batch.engine[fallen], batch.trainer[fallen])
+        if fallen.any():
+            self.inside.add(batch.engine[~fallen], batch.trainer[~fallen])
+            self.outside.add(batch.engine[fallen], batch.trainer[fallen])
+        else:
+            self.inside.add(batch.engine, batch.trainer)
         self.selection.add(batch)
+        self.worst.add(batch)
         self.lines += len(batch.lines)
-        self.responses += sum(part.stop > part.start for _, part in batch.responses())
+        self.responses += sum(1 for _ in batch.responses())
+        self.total += len(fallen)
         self.non_finite += batch.non_finite
         self.fallen += int(np.count_nonzero(fallen))
         self.guessed |= batch.guessed
@@ -83,29 +92,36 @@ class _Tally:
         self.has_ids |= any(line.ids is not None for line in batch.lines)
 
 
-def _sound(tally: _Tally, selected: Tokens) -> Evidence:
+def _without_fault(tally: _Tally, kept: Kept) -> Evidence:
+    # The trainer's -inf is not finite either, but it says that the token is outside the cut.
+    unread = tally.non_finite - (tally.fallen - tally.outside.tokens)
+    if (share := unread / (unread + tally.total)) > MOST_NON_FINITE:
+        message = f"{share:.1%} of the tokens have a NaN or infinite logprob. The rest show no cause."
+        return Evidence(causes.INCONCLUSIVE, message)
     if tally.fallen:
-        share = tally.fallen / (tally.fallen + tally.inside.tokens)
+        share = tally.fallen / tally.total
         message = (
             f"{tally.fallen:,} of the tokens ({share:.2%}) fell just outside the trainer's cut, where their logprob is "
-            "-inf, or 0 in NeMo-RL. The rest show no sampling cause."
+            "-inf or 0. Noise explains the rest."
         )
         return Evidence(causes.OUTSIDE, message, {"outside": share}, tally.inside.metrics())
-    gap = selected.trainer - selected.engine
-    size, length = float(np.abs(gap).mean()), tally.inside.tokens / tally.responses
-    spread = float(gap.std() * np.sqrt(length))
+    size, length = float(kept.drawn.size.mean()), tally.total / tally.responses
+    spread = float(kept.drawn.gap.std() * np.sqrt(length))
     message = (
-        f"The logprobs differ by {size:.3f} on average, with no sign of a temperature, a cut or a shift. Over a "
+        f"The logprobs differ by {size:.3f} on average, and noise explains the gap's lean, tails and spread. Over a "
         f"response of {length:,.0f} tokens, the log of a sequence-level weight scatters by about {spread:.2f}."
     )
-    if size > BEYOND_ROUNDING:
+    if size > noise.BEYOND_ROUNDING:
         message += " That is more than bfloat16 usually gives: look for quantisation or stale weights."
-    return Evidence(causes.NUMERICS, message, {"mean_gap": size, "sequence_spread": spread})
+    if not size:
+        message += " The two sides are identical, so make sure that one is not a copy of the other."
+    estimates = {"mean_gap": size, "sequence_spread": spread}
+    if len(wild := kept.worst[kept.worst.size > 2 * WILD]):
+        message += " Its tail is long, as in a mixture of experts, and a few tokens can dominate a metric."
+    return Evidence(causes.NUMERICS, message, estimates, where=stretches.peaks(wild))
 
 
-def _notes(tally: _Tally, cut_short: int | None, findings: list[Evidence]) -> Iterator[str]:
-    if cut_short:
-        yield f"The last line, {cut_short}, is cut short, as after a crash, and was left out."
+def _notes(tally: _Tally, findings: list[Evidence]) -> Iterator[str]:
     if tally.non_finite:
         yield f"Tokens with a NaN or infinite logprob, which the metrics leave out: {tally.non_finite:,}."
     if tally.guessed:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rl_sampling.diagnose.tokens import Floats
+from rl_sampling.diagnose.tokens import Floats, Integers
 
 #: How many standard errors make a result sure. Chance passes this about once in 5,000 tries, so a folder of steps
 #: raises no alarm by luck.
@@ -47,7 +47,17 @@ UNKNOWN = Estimate(0, math.inf)
 
 
 def mean(values: Floats) -> Estimate:
-    return fit(values)[0]
+    """Give what `fit` gives with no predictor, without its matrices."""
+    if len(values) < BLOCKS:
+        return UNKNOWN
+    value = float(values.mean())
+    pulls = np.add.reduceat(values - value, _blocks(len(values))) / len(values)
+    return Estimate(value, math.sqrt(np.square(pulls).sum() * BLOCKS / (BLOCKS - 1)))
+
+
+def outnumber(some: int, others: int) -> bool:
+    """Whether one count is clearly the larger, where noise would make it by far the smaller."""
+    return some - others > SURE / 2 * math.sqrt(some + others)
 
 
 def fit(values: Floats, *predictors: Floats) -> list[Estimate]:
@@ -59,6 +69,10 @@ def fit(values: Floats, *predictors: Floats) -> list[Estimate]:
     inverse = np.linalg.inv(products)
     coefficients = inverse @ (design.T @ values)
     scores = design * (values - design @ coefficients)[:, None]
-    pulls = np.add.reduceat(scores, np.arange(BLOCKS) * len(values) // BLOCKS) @ inverse
+    pulls = np.add.reduceat(scores, _blocks(len(values))) @ inverse
     errors = np.sqrt(np.square(pulls).sum(0) * BLOCKS / (BLOCKS - len(products)))
     return list(map(Estimate, coefficients.tolist(), errors.tolist()))
+
+
+def _blocks(count: int) -> Integers:
+    return np.arange(BLOCKS) * count // BLOCKS

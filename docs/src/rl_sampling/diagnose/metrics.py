@@ -21,10 +21,13 @@ class Totals:
         self.values = dict.fromkeys(_METRICS, 0.0)
 
     def add(self, engine: Floats, trainer: Floats) -> "Totals":
-        finite = np.isfinite(trainer)
-        self.tokens += int(np.count_nonzero(finite))
+        if not (finite := np.isfinite(trainer)).all():
+            engine, trainer = engine[finite], trainer[finite]
+        if not len(engine):
+            return self
+        self.tokens += len(engine)
         with np.errstate(all="ignore"):  # the frameworks' own metrics overflow too
-            pair = Pair(engine[finite], trainer[finite], np)
+            pair = Pair(engine, trainer, np)
             for metric, so_far in self.values.items():
                 self.values[metric] = float(_reduction(metric).reduce(metric.of(pair), initial=so_far))
         return self

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rl_sampling.diagnose.estimates import BLOCKS, UNKNOWN, Estimate, fit, mean
+from rl_sampling.diagnose.estimates import BLOCKS, Estimate, fit, mean
 from rl_sampling.diagnose.tokens import EVEN_ODDS, Floats, Tokens
 
 #: 0.95 against 1 is a difference of 5%.
@@ -29,9 +29,10 @@ NEARLY_ZERO = -1e-4
 class Side:
     """One side's logprobs, held against the other's. No token is outside the trainer's cut."""
 
-    def __init__(self, name: str, own: Floats, other: Floats) -> None:
+    def __init__(self, name: str, tokens: Tokens) -> None:
+        own, other = (tokens.engine, tokens.trainer) if name == "engine" else (tokens.trainer, tokens.engine)
         self.name = name
-        self._own, self._other = own, other
+        self._own, self._other, self._balance = own, other, tokens.balance
         self._gap = np.clip(own - other, -WILD, WILD)
         self._level = (own + other) / 2
         self.zeros = int(np.count_nonzero(own == 0))
@@ -87,12 +88,13 @@ class Side:
     @cached_property
     def lead_in_doubt(self) -> Estimate:
         """The lead on tokens of probability 0.5 to 0.9, where a quarter or more of a temperature's step shows."""
-        return mean(self._gap[(self._level > EVEN_ODDS) & (self._level < np.log(0.9))])
+        in_doubt = (self._level > EVEN_ODDS) & (self._level < np.log(0.9))
+        return mean(self._gap[in_doubt] * self._balance[in_doubt])
 
     def favours_likely(self, least: float) -> bool:
         """Whether this side raises likely tokens, and by more than unlikely ones, as a lower temperature does.
 
-        A cut never does that. It raises all tokens of a position alike, and most where the position is flat, which
+        A cut hardly does that. It raises all tokens of a position alike, and most where the position is flat, which
         is where unlikely tokens are drawn. A logprob of 0 cannot rise further, so those tokens are left out.
         """
         graded = (self._own < 0) & (self._other < 0)
@@ -103,7 +105,10 @@ class Side:
         slope = fit(gap, level)[1]
         # Unlikely tokens carry about twice the average variance, so noise can tilt the gap by the whole of it. A cut
         # tilts it the other way: it raises them about twice as much as likely ones, which lie two or three nats higher.
-        return slope.exceeds(least + (gap - slope.value * level).var() - likely.mean() / 3)
+        if not slope.exceeds(least + (gap - slope.value * level).var() - likely.mean() / 3):
+            return False
+        # Where the peaked positions have the longest tails, a cut tilts the gap a little in a temperature's direction.
+        return bool(slope.value > likely.mean() / 14)
 
 
 class Odds:
@@ -120,6 +125,7 @@ class Odds:
         level = (engine + trainer) / 2
         precise = np.abs(level) < CERTAIN
         self._level, self._gap, self._repeated = level[precise], (trainer - engine)[precise], tokens.repeated[precise]
+        self._balance = tokens.balance[precise]
 
     @cached_property
     def stretch(self) -> Estimate:
@@ -129,6 +135,15 @@ class Odds:
         """
         likely = self._level > 0
         return fit(self._gap[likely], self._level[likely])[1]
+
+    @cached_property
+    def tilt(self) -> Estimate:
+        """A coarser `stretch` that heavy noise leaves at 0. A temperature gives it at least its own step."""
+        likely = self._level > 0
+        level, balance = self._level[likely], self._balance[likely]
+        moment = mean(balance * level * np.clip(self._gap[likely], -WILD, WILD))
+        scale = float(np.mean(balance * level * level)) if len(level) else 1
+        return Estimate(moment.value / scale, moment.error / scale)
 
     def stretched(self, direction: float, share: float) -> bool:
         """Whether the stretch surely has this sign, and moves this share of the likely tokens. Noise moves half."""
@@ -150,16 +165,15 @@ class Odds:
         return penalty if opposite and penalty.exceeds(LEAST_PENALTY + left.std() / 3) else None
 
 
-def correlation(tokens: Tokens) -> Estimate:
-    """The rank correlation between the two sides, which survives any temperature."""
+def correlations(tokens: Tokens) -> dict[int, Estimate]:
+    """Give the rank correlation between the two sides, which survives any temperature, at the lags 0, 1 and -1."""
     inside = tokens[~tokens.outside]
-    if len(inside) < BLOCKS:
-        return UNKNOWN
-    return mean(1 - np.square(_ranks(inside.engine) - _ranks(inside.trainer)) / 2)
+    ranked = Tokens(_ranks(inside.engine), _ranks(inside.trainer), inside.place, inside.repeated)
+    return {lag: mean(1 - np.square(ranked.shifted(lag).gap) / 2) for lag in (0, 1, -1)}
 
 
 def _ranks(values: Floats) -> Floats:
-    """With mean 0 and variance 1. Equal values share a rank."""
+    """Give ranks with mean 0 and variance 1. Equal values share a rank."""
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     ranks: Floats = (np.cumsum(counts) - counts / 2)[which]
     return (ranks - float(ranks.mean())) / (float(ranks.std()) or 1)

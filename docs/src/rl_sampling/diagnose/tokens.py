@@ -46,13 +46,40 @@ class Tokens:
     def outside(self) -> Mask:
         return outside(self.engine, self.trainer)
 
-    def shifted(self, lag: int) -> "Tokens":
-        """Each token with the engine's logprob from `lag` places further on, where there is one."""
+    @cached_property
+    def gap(self) -> Floats:
+        return self.trainer - self.engine
+
+    @cached_property
+    def size(self) -> Floats:
+        return np.abs(self.gap)
+
+    @cached_property
+    def balance(self) -> Floats:
+        """Weights under which neither side drew the tokens. A token is drawn more often where noise has raised it."""
+        return 1 + np.tanh(self.gap / 2)
+
+    @property
+    def line(self) -> Integers:
+        return self.place // LINE_PLACES
+
+    @property
+    def position(self) -> Integers:
+        """Each token's index in the lists of its line."""
+        return self.place % LINE_PLACES
+
+    def engine_at(self, lag: int) -> Floats:
+        """Give each token the engine's logprob from `lag` places further on, or NaN where there is none."""
         there = np.roll(self.place, -lag) == self.place + lag
-        return Tokens(np.roll(self.engine, -lag), self.trainer, self.place, self.repeated)[there]
+        return np.where(there, np.roll(self.engine, -lag), np.nan)
+
+    def shifted(self, lag: int) -> "Tokens":
+        """Pair each token with the engine's logprob from `lag` places further on, where there is one."""
+        engine = self.engine_at(lag)
+        return Tokens(engine, self.trainer, self.place, self.repeated)[~np.isnan(engine)]
 
 
 def outside(engine: Floats, trainer: Floats) -> Mask:
-    """Which tokens fell outside the trainer's cut. Their logprob is -inf, for which NeMo-RL writes 0."""
-    flags: Mask = np.isneginf(trainer) | ((trainer == 0) & (engine < EVEN_ODDS))
+    """Which tokens fell outside the trainer's cut. Their logprob is -inf, for which some trainers write 0."""
+    flags: Mask = (trainer == -np.inf) | ((trainer == 0) & (engine < EVEN_ODDS))
     return flags

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from enum import Enum, auto
 from functools import cached_property
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -39,3 +40,27 @@ class Metric(NamedTuple):
     name: str
     of: Callable[[Pair], Any]
     is_maximum: bool = False
+
+
+class Measure(Enum):
+    """What a logged figure says of a step's sampled tokens, whatever a framework calls it."""
+
+    #: The mean of the gap's absolute value, and its maximum.
+    SIZE = auto()
+    LARGEST = auto()
+    #: The mean of exp of the gap's absolute value.
+    ERROR = auto()
+    #: The mean absolute difference of the two probabilities.
+    APART = auto()
+    #: Estimates of the KL from the engine to the trainer: minus the mean gap, the k3 estimate, or one of unknown form.
+    K1 = auto()
+    K3 = auto()
+    KL = auto()
+    #: The Jensen-Shannon divergence, which under noise is a quarter of the KL.
+    JS = auto()
+    #: The mean, least and greatest importance weight, of tokens or of whole responses. A cap may have lowered them.
+    WEIGHT = auto()
+    LEAST_WEIGHT = auto()
+    GREATEST_WEIGHT = auto()
+    #: The mean number of tokens in a response.
+    LENGTH = auto()
