@@ -1,13 +1,13 @@
-"""`rl-sampling diagnose` on a dump of 1 GB, against a script that computes one metric."""
+"""`rl-sampling diagnose` on a dump of 1 GB, against a script that computes one metric, and then on logs."""
 
 import json
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import CHECK, PYTHON, best, show
+from benchmarks.logs import DIAGNOSE, logs
+from benchmarks.timing import PYTHON, best, show
 
-DIAGNOSE = [CHECK[0], "diagnose"]
 WIDTH, PROMPT = 4096, 200
 
 
@@ -43,6 +43,7 @@ def diagnose(scratch):
     small, large = write(scratch / "small.jsonl", 10**8), write(scratch / "large.jsonl", 10**9)
     script = [PYTHON, Path(__file__).with_name("one_metric.py"), large]
     tenth, whole, baseline = best([*DIAGNOSE, small], [*DIAGNOSE, large], script, runs=3)
-    show("json and NumPy / diagnose, on 1 GB", baseline[0], whole[0], "at least 2")
+    show("json and NumPy / diagnose, on 1 GB", baseline[0], whole[0], "at least 8")
     show("diagnose on 1 GB / 300 MB, memory", whole[1], 300, "below 1", "MB")
     show("diagnose on 1 GB / on 100 MB, memory", whole[1], tenth[1], "about 1", "MB")
+    logs(scratch)
