@@ -184,7 +184,6 @@ def test_the_trainer_names_the_checkpoint(write):
         ("GRPOConfig(\n", "train.py:2: cannot be read as Python"),
         ("type Pair = int int", "run rl-sampling on that Python"),
         ("GRPOConfig(top_p=" + "-" * 100_000 + "1)", "nested too deeply"),
-        ("".join(f"{' ' * n}for _ in {[0] * 99}:\n" for n in range(9)) + " " * 9 + "a = 1", "limit"),
     ],
     ids=lambda value: repr(value[:20]),
 )
@@ -386,3 +385,35 @@ def test_case(case, check, write):
     assert result.verdict == case["verdict"], case["why"]
     assert case.get("says", "") in result.text
     assert case.get("written", {}).items() <= result.written.items()
+
+
+def test_a_script_past_the_limit_of_steps_is_not_passed(check, write):
+    loops = "".join(f"{' ' * depth}for _ in {[0] * 99}:\n" for depth in range(9))
+    result = check(write("train.py", f"{IMPORT}{loops}{' ' * 9}a = 1\nGRPOConfig()"), *ON_TRL)
+    assert (result.verdict, "limit" in result.findings[0]["message"]) == ("unchecked", True)
+
+
+def test_training_that_a_constant_switches_off_is_still_checked(write, check):
+    text = f"{IMPORT}TRAIN = False\nif TRAIN:\n  GRPOTrainer(args=GRPOConfig(use_vllm=True, top_p=0.9))"
+    assert check(write("train.py", text), "--target", "trl@1.16.0").verdict == "mismatch"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "k = {}\ndict.update(k, top_p=0.9)\nGRPOConfig(**k)",
+        "t = GRPOTrainer(args=GRPOConfig())\nt.vllm_client.generate = mine",
+        "t = GRPOTrainer('m', args=GRPOConfig())\nt.model.generate = mine",
+        "t = GRPOTrainer('m', args=GRPOConfig())\nt.model.generation_config.min_p = 0.1",
+        "from mine import f\nclass T(GRPOTrainer):\n  _generate = f\nT(args=GRPOConfig())",
+        "from mine import M\nclass T(GRPOTrainer, M): pass\nT(args=GRPOConfig())",
+        "import trl.trainer.utils as u\nu.selective_log_softmax = mine\nGRPOConfig()",
+    ],
+)
+def test_a_side_door_is_reported(text, check, write):
+    assert check(write("train.py", IMPORT + text), *ON_TRL).verdict == "unchecked"
+
+
+def test_flags_after_two_dashes_reach_the_parser(check, write):
+    file = write("train.py", IMPORT + "TrlParser(GRPOConfig).parse_args_and_config()")
+    assert check(file, "--target", "trl@1.16.0", "--use_vllm", "--", "--top_p", "0.9").verdict == "mismatch"

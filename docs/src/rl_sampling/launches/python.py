@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from rl_sampling.frameworks.registry import IN_TURN
+from rl_sampling.frameworks.registry import IN_TURN, flag_names
 from rl_sampling.launches import others
 from rl_sampling.launches.configs import launch_of
 from rl_sampling.launches.given import Given
@@ -38,7 +38,10 @@ def launches(files: Files, path: Path, given: Given, *, named: bool) -> list[Lau
 def _of_code(
     files: Files, path: Path, given: Given, configs: Finder, requirements: tuple[str, ...] = (), *, named: bool
 ) -> list[Launch]:
-    invocation = Invocation(lambda name: paths.located(name, None, path), arguments.typed(given.words))
+    words = arguments.typed(given.words)
+    invocation = Invocation(lambda name: paths.located(name, None, path), words)
+    # The words after `--` reach a parser too.
+    settings = [each for each in arguments.parse(words, flag_names).settings if each.name != "config"]
     found = []
     for framework in (each for each in IN_TURN if each.signs.library):
         assert framework.signs.library
@@ -47,7 +50,7 @@ def _of_code(
         for config in configs(library, invocation) or configs(library, invocation._replace(words=None)):
             start = Launch(framework.name)
             if config.parsing:
-                start = launch_of(files, given.config, given.overrides, framework.name)
+                start = launch_of(files, given.config, settings, framework.name)
             takes_flags = config.parsing is not None and config.parsing.words is None
             lacks_flags = takes_flags and not start.overrides and not start.base
             if not named and (lacks_flags or _is_anothers(config, path)):

@@ -78,7 +78,7 @@ def _of_untaken(run: Objects, config: Thing, writes: Sequence[Write]) -> Constru
 def _of_taking(run: Objects, taking: Taking) -> Construction:
     library, passed = run.library, taking.passed
     changes = _late_changes(run, taking)
-    from_scratch = taking.base.package != library.package
+    from_scratch = run.training.is_from_scratch(taking.base)
     changes.own_code.extend(run.training.own_code[taking.trainer])
     if changes.own_code:  # code that samples by itself has settings of its own, and is reported as a whole
         changes.unknown[:] = [leaf for leaf in changes.unknown if _REPLACED not in leaf.value.reason]
@@ -179,6 +179,9 @@ def _with_model(run: Objects, found: Construction, taking: Taking) -> Constructi
         if is_replaced or (write.thing in owners and (write.key is REST or write.key in _OF_REQUESTS)):
             name = write.key if write.key in _OF_REQUESTS else "generation_config"
             changes[name] = _leaf("set in the model's own generation config", write)
+        if write.thing in models and write.key == "generate":
+            role = "the model's `generate`, which is replaced"
+            found = found._replace(own_code=(*found.own_code, *own_code.of_function(write.value, role, write.place)))
     if not is_kind(model, "model") or not models:
         return found._replace(model_changes=changes)
 

@@ -9,6 +9,7 @@ from functools import partial
 from rl_sampling.read.python import containers, operators
 from rl_sampling.read.python.expressions import Expressions
 from rl_sampling.read.python.memory import BRANCH, GENERATOR, Region
+from rl_sampling.read.python.reach import mentions
 from rl_sampling.read.python.values import (
     ABSENT,
     NONE,
@@ -106,7 +107,7 @@ class Blocks(Expressions):
         match node:
             case ast.If(test=test, body=body, orelse=other):
                 holds = truth(self.evaluate(test, scope))
-                if holds is None:
+                if holds is None or self._may_be_switched_on(other if holds else body):
                     return self._branches([body, other], scope, node)
                 return self.block(body if holds else other, scope)
             case ast.For() | ast.AsyncFor() | ast.While():
@@ -128,6 +129,11 @@ class Blocks(Expressions):
             case _:
                 return True
         return False
+
+    def _may_be_switched_on(self, skipped: Sequence[ast.stmt]) -> bool:
+        """Whether code that is switched off makes a config, in a script whose launch is not known."""
+        names = {*self.library.configs, *self.library.trainers}
+        return self.invocation.words is None and any(names & mentions(each).names for each in skipped)
 
     def _reads_on(self) -> bool:
         """Whether to go on after an exit. One that is certain is for want of an argument that a real launch has."""

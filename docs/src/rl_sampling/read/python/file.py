@@ -18,6 +18,7 @@ from rl_sampling.read.python.modules import Repository
 from rl_sampling.read.python.packages import unread_packages
 from rl_sampling.read.python.source import Code
 from rl_sampling.read.python.values import Opaque
+from rl_sampling.read.shell.words import Place
 
 
 def configs_in(path: Path, library: Library, invocation: Invocation) -> list[Construction]:
@@ -50,10 +51,10 @@ def configs_of(script: Code, library: Library, invocation: Invocation) -> list[C
     except RecursionError:
         raise Unreadable(script.path, source.TOO_DEEP) from None
     except PastLimit:
-        if not run.training.takings:
-            raise
         rest = f"the rest of the script, which takes more than the limit of {MAX_STEPS:,} steps to follow"
-        run.training.class_changes.append(("", Opaque(rest, run.training.takings[-1].passed.place)))
+        run.training.class_changes.append(
+            (next(iter(library.trainers.values())), Opaque(rest, Place(str(script.path), None)))
+        )
     run.steps = 0
     return accounts.constructions(run)
 

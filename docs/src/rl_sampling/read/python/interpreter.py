@@ -1,20 +1,18 @@
-"""Follow a script: its calls, its classes, its imports, and the functions that other code calls for it."""
+"""Follow a script: its calls, its classes, and the functions that other code calls for it."""
 
 import ast
-import builtins
-import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-from rl_sampling.read.python import classes, modules, outside, parsers
-from rl_sampling.read.python.blocks import Blocks, Frame
+from rl_sampling.read.python import classes, outside, parsers
+from rl_sampling.read.python.blocks import Frame
+from rl_sampling.read.python.imports import Imports
 from rl_sampling.read.python.invocation import Invocation
 from rl_sampling.read.python.library import Library
 from rl_sampling.read.python.memory import GENERATOR
-from rl_sampling.read.python.packages import is_trusted, unread_packages
+from rl_sampling.read.python.packages import is_trusted
 from rl_sampling.read.python.reach import mentions, within_reach
 from rl_sampling.read.python.source import Code
 from rl_sampling.read.python.summaries import Summaries
@@ -45,14 +43,10 @@ _CALLED_BACK = "set in a function that other code calls"
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
-class Interpreter(Blocks):
+class Interpreter(Imports):
     def __init__(self, script: Code, library: Library, invocation: Invocation) -> None:
-        super().__init__(str(script.path), library, invocation)
+        super().__init__(script, library, invocation)
         self._script = script
-        self._repository = modules.Repository(script.path, unread_packages(library))
-        self._modules: dict[Path, Scope] = {}
-        #: For each module: the unread modules whose names it imports with `*`.
-        self._stars: dict[Scope, str] = {}
         #: The functions that are running, and those that have made a config.
         self._active: list[Definition] = []
         self._makers: set[Definition] = set()
@@ -61,13 +55,12 @@ class Interpreter(Blocks):
         self._summaries = Summaries(self)
         #: The scopes in which a function or a class is defined, which may outlive their call.
         self._closed_over: set[Scope] = set()
-        self._importing: list[str] = []
         place = Place(str(script.path), None)
         self.outside.slots |= {"sys.argv": parsers.argv(self, place), "os.environ": self.new("environment", place)}
 
     def follow(self) -> None:
         """Follow the script as the main program. If that makes no trainer, try the functions that it never calls."""
-        main = self._run_module(self._script, "__main__")
+        main = self.run_module(self._script, "__main__")
         self._run_later(None)
         if not self.training.takings:
             self.training.uncalled = True
@@ -75,31 +68,14 @@ class Interpreter(Blocks):
         for trainer in dict.fromkeys(each.trainer for each in list(self.training.takings) if each.end is None):
             self._run_later(trainer)
 
-    def _run_module(self, source: Code, name: str) -> Scope:
-        place = Place(str(source.path), None)
-        scope = Scope("scope", place, source=source)
-        scope.slots |= {"__name__": Known(name, place), "__file__": Known(os.path.abspath(source.path), place)}
-        self._modules[source.path.absolute()] = scope
-        region, start = self.region(), len(self.history)
-        self._run_body(source.module.body, Frame(self.region(), scope))
-        if name != "__main__":  # an import is remembered, so what it defines must outlast the branch that it is in
-            self.keep(region, {scope, *self.made_since(start)})
-        return scope
-
-    def _run_body(self, body: Sequence[ast.stmt], frame: Frame) -> None:
-        outer, self.frame = getattr(self, "frame", frame), frame
-        if goes_on := self.block(body, frame.scope):
-            frame.results.append(NONE)
-        self.rejoin(frame.returns, frame.scope.place, goes_on=goes_on)
-        self.frame = outer
-
     def _run_uncalled(self, main: Scope) -> None:
         """Call each function that no other one names, then, if the launch is not known, the rest until one will do."""
         nodes = list(ast.walk(self._script.module))
         named = {getattr(node, "id", getattr(node, "attr", "")) for node in nodes}
         members = [(key, value) for key, value in main.entries() if _is_defined_in(value, main)]
         for key, value in sorted(members, key=lambda member: member[0] in named):
-            if key not in named or (self.invocation.words is None and not self.training.configs):
+            is_wanted = key not in named or (self.invocation.words is None and not self.training.configs)
+            if is_wanted and any(map(self._is_of_training, within_reach(value))):
                 region, start = self.region(), len(self.history)
                 self._call_blindly(value, None)
                 # What it makes is as it leaves it. What it does to anything older may never happen.
@@ -109,83 +85,6 @@ class Interpreter(Blocks):
                 self.loosen(
                     [each for each in self.history[start:] if each.thing not in fresh], _CALLED_BACK, main.place
                 )
-
-    def unbound(self, name: str, scope: Scope, place: Place) -> Value:
-        while scope.parent:
-            scope = scope.parent
-        library, star = self.library, self._stars.get(scope)
-        if hasattr(builtins, name):
-            module = "builtins"
-        elif name in (*library.well_known, *library.trainers, *library.parsers):
-            module = star if star and not is_trusted(star, library) else library.package
-        else:
-            module = star or ""
-        return Opaque(f"`{name}`, which is not defined in the code that is read", place, f"{module}.{name}")
-
-    def do_import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
-        place = scope.at(node)
-        for alias in node.names:
-            name = alias.asname or alias.name.partition(".")[0]
-            if isinstance(node, ast.Import):
-                value = self._import(alias.name, place)
-                value = value if alias.asname else self._import(name, place)
-            elif alias.name == "*":
-                self._import_all(self._import_from(node, scope), scope, place)
-                continue
-            else:
-                value = self.attribute(self._import_from(node, scope), alias.name, place)
-            if isinstance(value, Opaque) and value.package:
-                self.training.imports.append(value.name)
-                value = replace(value, reason=f"from `{value.package}`, whose code is not read", place=place)
-            self.write(scope.shared.get(name, scope), name, value, place)
-
-    def _import_all(self, module: Value, scope: Scope, place: Place) -> None:
-        if isinstance(module, Scope):
-            for name, value in module.entries():
-                if not name.startswith("_"):
-                    is_sure = "__all__" not in module.slots or name not in scope.slots
-                    self.write(scope, name, value if is_sure else holding([value], "imported with `*`", place), place)
-        elif isinstance(module, Opaque):
-            self._stars[scope] = module.name
-            self.training.imports.append(module.name)
-            for name, value in scope.entries() if not is_trusted(module.name, self.library) else ():
-                if isinstance(value, Known | Thing) and not name.startswith("_"):
-                    self.write(scope, name, holding([value], "open to replacement by `import *`", place), place)
-
-    def _import_from(self, node: ast.ImportFrom, scope: Scope) -> Value:
-        if not node.level:
-            return self._import(node.module or "", scope.at(node))
-        path = modules.relative(scope.source.path, node.level, node.module or "")
-        name = modules.dotted_name(path) if path else f"{node.module or 'a package'}"
-        return self._module(None if name.partition(".")[0] == self.library.package else path, name, scope.at(node))
-
-    def _import(self, name: str, place: Place) -> Value:
-        if "." in name and self._repository.find(parent := name.rpartition(".")[0]):
-            self._import(parent, place)
-        return self._module(self._repository.find(name), name, place)
-
-    def _module(self, path: Path | None, name: str, place: Place) -> Value:
-        file = path and modules.source_file(path)
-        if path and not file:  # a package with no code of its own
-            return Scope("scope", place, source=Code(path / "__init__.py", ast.Module([], [])))
-        if file and file in self._modules:
-            return self._modules[file]
-        source = modules.load(file) if file and len(self._modules) < modules.MAX_MODULES else None
-        if source and len(self._importing) < MAX_CALL_DEPTH:
-            self._importing.append(name)
-            scope = self._run_module(source, name)
-            self._importing.pop()
-            return scope
-        return Opaque(f"from `{name}`, whose code is not read", place, name)
-
-    def submodule(self, module: Scope, name: str) -> Value | None:
-        file = module.source.path.absolute()
-        if module.kind != "scope" or module.parent:
-            return None
-        path = modules.inside(file.parent, name) if file.name == "__init__.py" else None
-        if path:
-            return self._module(path, modules.dotted_name(path), module.place)
-        return self.unbound(name, module, module.place) if module in self._stars else None
 
     def function(self, node: Definition, scope: Scope) -> Value:
         self._close_over(scope)
@@ -295,7 +194,7 @@ class Interpreter(Blocks):
         frame = Frame(self.region(), scope, function, passed.args[0] if passed.args else None)
         self._active.append(node)
         body = [ast.copy_location(ast.Return(node.body), node)] if isinstance(node, ast.Lambda) else node.body
-        self._run_body(body, frame)
+        self.run_body(body, frame)
         self._active.pop()
         if scope not in self._closed_over and self.training.count == made:
             self.forget(region, start, scope)
@@ -342,19 +241,24 @@ class Interpreter(Blocks):
 
     def _may_reach(self, callee: Value, is_wanted: Callable[[Value], bool]) -> bool:
         """Whether calling something could touch a wanted value, or make or change a config or a trainer."""
-        library = self.library
-        telling = {*library.configs, *library.trainers, *library.copies}
         for value in within_reach(callee):
             self.spend()
-            if is_wanted(value) or is_kind(value, "config", "trainer", "copy"):
-                return True
-            if isinstance(value, Opaque) and (value.last in telling or value.name in self.outside.slots):
+            if is_wanted(value) or self._is_of_training(value):
                 return True
             if isinstance(value, Function):
                 said = mentions(value.node)
-                if not telling.isdisjoint(said.names | said.attributes) or (said.goes_outside and not self.is_training):
+                if said.attributes & {*self.library.copies} or (said.goes_outside and not self.is_training):
                     return True
         return False
+
+    def _is_of_training(self, value: Value) -> bool:
+        """Whether a value is a config or a trainer, one of their classes, or a function that names one."""
+        names = {*self.library.configs, *self.library.trainers}
+        if isinstance(value, Function):
+            return not names.isdisjoint(mentions(value.node).names | mentions(value.node).attributes)
+        if isinstance(value, OwnClass):
+            return bool(self.training.config_class(value))
+        return value.last in names if isinstance(value, Opaque) else is_kind(value, "config", "trainer", "copy")
 
     def train(self, trainer: Thing) -> None:
         self._run_later(trainer)

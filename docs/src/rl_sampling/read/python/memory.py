@@ -15,6 +15,7 @@ from rl_sampling.read.python.values import (
     Kind,
     Known,
     Opaque,
+    Special,
     Thing,
     Value,
     either,
@@ -99,6 +100,8 @@ class Memory:
 
     def write(self, thing: Thing, key: Any, value: Value, place: Place) -> None:
         thing = thing.viewed or thing
+        if thing.kind == "list" and not isinstance(key, int | Special):
+            return  # Python would raise, so this list is not the thing that was meant
         self.history.append(Write(thing, key, value, place))
         self._set(thing, key, value)
 

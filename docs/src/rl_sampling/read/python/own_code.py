@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from rl_sampling.read.document import Leaf, Unknown
 from rl_sampling.read.python.library import Library
-from rl_sampling.read.python.values import Function, OwnClass, Partial, Value
-from rl_sampling.read.shell.words import Place
+from rl_sampling.read.python.packages import is_trusted
+from rl_sampling.read.python.values import Function, Opaque, OwnClass, Partial, Value
+from rl_sampling.read.shell.words import OUTSIDE, Place
 from rl_sampling.read.strays import TELLING
 
 #: The most statements that are listed for one trainer or function.
@@ -24,7 +25,7 @@ def of_trainer(lineage: Sequence[Value], library: Library, *, from_scratch: bool
     methods: dict[str, Function] = {}
     for own in (each for each in reversed(lineage) if isinstance(each, OwnClass)):
         methods |= {f"{own.node.name}.{name}": each for name, each in own.entries() if isinstance(each, Function)}
-    found: list[tuple[int, Leaf]] = []
+    found = [(2, leaf) for leaf in _unread_parts(lineage, library)]
     for title in methods if from_scratch else _reached(methods, library):
         function, name = methods[title], title.partition(".")[2]
         own_statements = list(_statements(function, title))
@@ -34,6 +35,17 @@ def of_trainer(lineage: Sequence[Value], library: Library, *, from_scratch: bool
             own_statements = [(2, _leaf(reason, function.scope.source.place(function.node.lineno)))]
         found += own_statements
     return _first(found)
+
+
+def _unread_parts(lineage: Sequence[Value], library: Library) -> Iterator[Leaf]:
+    """Find the mixins, and the sampling methods, that a trainer takes from code which is not read."""
+    for each in lineage:
+        if isinstance(each, Opaque) and not is_trusted(each.name, library):
+            yield _leaf(f"the base class `{each.last}`, whose code is not read", each.place)
+        for name, member in each.entries() if isinstance(each, OwnClass) else ():
+            if name.startswith(library.sampling_methods) and isinstance(member, Opaque | Partial):
+                place = getattr(member, "used", None) or getattr(each, "place", OUTSIDE)
+                yield _leaf(f"`{name}`, which takes the place of {library.title}'s own", place)
 
 
 def of_function(value: Value, role: str, place: Place) -> list[Leaf]:

@@ -21,6 +21,8 @@ _COMMON = _names(
     matplotlib mlflow neptune numpy omegaconf openai pandas peft requests rich swanlab tensorboard torch trackio
     transformers vllm wandb weave yaml"""
 )
+#: The exceptions among all those.
+_CHANGING = ("builtins.dict.", "builtins.list.", "random.shuffle", "omegaconf.OmegaConf.update")
 #: Methods that only read their arguments, whatever object they belong to.
 _READING = _names("debug info warning error exception critical log print write format join dump dumps generate")
 
@@ -38,6 +40,8 @@ def passes_on(name: str) -> bool:
 def is_trusted(name: str, library: Library) -> bool:
     """Whether the code behind a dotted name changes none of its arguments."""
     package = name.partition(".")[0]
+    if name.startswith(_CHANGING):
+        return False
     if package in _PASSING_ON or package in _STANDARD or package in _COMMON or package == library.package:
         return True
     is_method = not package or "()" in name

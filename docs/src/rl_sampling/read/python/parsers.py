@@ -1,28 +1,21 @@
-"""What argparse, and the parsers that fill dataclasses, make of a launch's flags."""
+"""What argparse makes of a launch's flags."""
 
-import ast
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import partial
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from rl_sampling.read.launch import Lenience
-from rl_sampling.read.python import classes, containers, files
-from rl_sampling.read.python.construction import Parsing
+from rl_sampling.read.python import containers
 from rl_sampling.read.python.objects import Objects
 from rl_sampling.read.python.values import (
     NONE,
     Known,
     Opaque,
-    OwnClass,
     Passed,
     Thing,
     Value,
     either,
     holding,
     is_kind,
-    present,
     same,
     text_of,
     truth,
@@ -31,12 +24,11 @@ from rl_sampling.read.python.values import (
 from rl_sampling.read.shell.words import HOLE, Place, Word
 
 _FLAG = re.compile(r"-(?![\d.])[^ ]+|--[\w-]+=.*", re.DOTALL)
-_TRUTHS = dict.fromkeys(["yes", "true", "t", "y", "1"], True) | dict.fromkeys(["no", "false", "f", "n", "0"], False)
 #: A parser's slots are its options by their flags, its defaults by their names, and its dataclasses under this key.
-_TYPES = ("types",)
+TYPES = ("types",)
 
 
-class _Flag(NamedTuple):
+class GivenFlag(NamedTuple):
     """A flag on the command line, with the words up to the next one."""
 
     name: str
@@ -47,13 +39,13 @@ class _Flag(NamedTuple):
 def argv(run: Objects, place: Place) -> Thing:
     """Give `sys.argv`."""
     words = run.invocation.words
-    values = [_value(word, place) for word in words or ()]
+    values = [value_of(word, place) for word in words or ()]
     run.words |= dict(zip(values, words or (), strict=True))
     unknown = Opaque("the command line, which is not known", place)
     return run.listed([Known(place.file, place), *values], place, unknown if words is None else None)
 
 
-def _value(word: Word, place: Place) -> Value:
+def value_of(word: Word, place: Place) -> Value:
     own = word.place if word.place.file else place
     return Opaque(word.gap.reason, own) if word.gap else Known(word.text, own, pinned=True)
 
@@ -62,7 +54,7 @@ def made(run: Objects, callee: Opaque, passed: Passed) -> Thing:
     parser = run.new("parser", passed.place)
     if callee.last != "ArgumentParser":
         types = passed.get(0, "dataclass_types") or run.listed([], passed.place)
-        parser.slots[_TYPES] = types if is_kind(types, "list") else run.listed([types], passed.place)
+        parser.slots[TYPES] = types if is_kind(types, "list") else run.listed([types], passed.place)
     parents, more = run.members(passed.keywords.get("parents") or run.listed([], passed.place), passed.place)
     for parent in parents:
         parser.slots |= dict(parent.entries()) if isinstance(parent, Thing) else {}
@@ -83,16 +75,8 @@ def called(run: Objects, parser: Thing, name: str, passed: Passed) -> Value:
     elif name in ("add_argument_group", "add_mutually_exclusive_group", "add_subparsers", "add_parser"):
         return parser
     elif name in ("parse_args", "parse_known_args", "parse_intermixed_args"):
-        namespace, left = _namespace(run, parser, _flags(run, passed.get(0, "args"), place), passed)
+        namespace, left = namespace_of(run, parser, flags_in(run, passed.get(0, "args"), place), passed)
         return run.listed([namespace, left], place) if name == "parse_known_args" else namespace
-    elif name in ("parse_args_into_dataclasses", "parse_args_and_config"):
-        return _from_flags(run, parser, passed, takes_file=name == "parse_args_and_config")
-    elif name in ("parse_dict", "parse_yaml_file", "parse_json_file"):
-        given = passed.args[0] if passed.args else next(iter(passed.keywords.values()), NONE)
-        if name != "parse_dict":
-            file = files.opened(run, given, None, place)
-            given = files.loaded(run, file, place, as_yaml=name == "parse_yaml_file") or NONE
-        return _from_mapping(run, parser, given, place)
     return Opaque(f"the result of `{name}`", place, "argparse.()")
 
 
@@ -113,12 +97,12 @@ def _set_defaults(run: Objects, parser: Thing, defaults: dict[str, Value], place
     for name, value in defaults.items():
         run.write(parser, name, value, place)
     for key, slot in parser.entries():
-        for option in run.reachable([slot]) if isinstance(key, tuple) and key != _TYPES else ():
+        for option in run.reachable([slot]) if isinstance(key, tuple) and key != TYPES else ():
             if isinstance(option, Thing) and (name := text_of(option.slots.get("dest"))) in defaults:
                 run.write(option, "default", defaults[name], place)
 
 
-def _words(run: Objects, given: Value | None, place: Place) -> list[Word] | Opaque:
+def words_in(run: Objects, given: Value | None, place: Place) -> list[Word] | Opaque:
     """Give the words that a parser reads, or why they are not known."""
     if given is None or same(given, NONE):
         given = containers.sliced(run, run.outside.slots["sys.argv"], [Known(1), NONE, NONE], place)
@@ -128,25 +112,25 @@ def _words(run: Objects, given: Value | None, place: Place) -> list[Word] | Opaq
     return words if is_known else Opaque("a flag in a list of arguments that only running can give", place)
 
 
-def _flags(run: Objects, given: Value | None, place: Place) -> list[_Flag] | Opaque:
-    words = _words(run, given, place)
+def flags_in(run: Objects, given: Value | None, place: Place) -> list[GivenFlag] | Opaque:
+    words = words_in(run, given, place)
     if isinstance(words, Opaque):
         return words
-    found = [_Flag("", [], [])]
+    found = [GivenFlag("", [], [])]
     for word in words:
         name, equals, value = word.text.partition("=")
         is_value = bool(found[-1].name) and not found[-1].values
         if word.gap and HOLE in name and (name.startswith("-") or (name.startswith(HOLE) and not is_value)):
             return Opaque(f"any flag, since an argument is {word.gap.reason}", word.place)
         if _FLAG.fullmatch(word.text):
-            found.append(_Flag(name, [word], [word._replace(text=value)] if equals else []))
+            found.append(GivenFlag(name, [word], [word._replace(text=value)] if equals else []))
         else:
             found[-1].words.append(word)
             found[-1].values.append(word)
     return found
 
 
-def _namespace(run: Objects, parser: Thing, flags: list[_Flag] | Opaque, passed: Passed) -> tuple[Value, Value]:
+def namespace_of(run: Objects, parser: Thing, flags: list[GivenFlag] | Opaque, passed: Passed) -> tuple[Value, Value]:
     """Give what argparse makes of the flags, and the words that it leaves over."""
     place = passed.place
     unknown = parser.rest or (flags if isinstance(flags, Opaque) else None)
@@ -158,7 +142,7 @@ def _namespace(run: Objects, parser: Thing, flags: list[_Flag] | Opaque, passed:
     options: dict[str, Thing] = {}
     doubtful = {}
     defaults: dict[str, Value] = {}
-    for names, slot in ((key, slot) for key, slot in parser.entries() if isinstance(key, tuple) and key != _TYPES):
+    for names, slot in ((key, slot) for key, slot in parser.entries() if isinstance(key, tuple) and key != TYPES):
         for option in (each for each in getattr(slot, "options", [slot]) if isinstance(each, Thing)):
             dest = text_of(option.slots["dest"])
             defaults.setdefault(dest, _default(run, option, values.get(dest)))
@@ -177,7 +161,7 @@ def _namespace(run: Objects, parser: Thing, flags: list[_Flag] | Opaque, passed:
             left += flag.words
             shorts = (option for name, option in options.items() if len(name) == 2 and flag.name.startswith(name))
             doubtful |= {text_of(each.slots["dest"]): Opaque("joined to its flag", each.place) for each in shorts}
-    over = [_value(word, place) for word in left]
+    over = [value_of(word, place) for word in left]
     run.words |= dict(zip(over, left, strict=True))
     return run.new("object", place, (values | doubtful).items()), run.listed(over, place)
 
@@ -206,7 +190,7 @@ def _default(run: Objects, option: Thing, of_parser: Value | None) -> Value:
     return _typed(run, option, default) if text_of(default) else default
 
 
-def _given(run: Objects, option: Thing, spelling: str, flag: _Flag) -> Value:
+def _given(run: Objects, option: Thing, spelling: str, flag: GivenFlag) -> Value:
     action, place, count = _action(option), flag.words[0].place, option.slots.get("nargs", NONE)
     if gap := flag.words[0].gap:
         return Opaque(gap.reason, place)
@@ -216,7 +200,7 @@ def _given(run: Objects, option: Thing, spelling: str, flag: _Flag) -> Value:
     if action == "store_const" or (action == "store" and text_of(count) == "?" and not flag.values):
         return _pinned(used_at(option.slots.get("const", NONE), place))
     if action == "store" and flag.values and (same(count, NONE) or text_of(count) == "?"):
-        return _typed(run, option, _value(flag.values[0], place))
+        return _typed(run, option, value_of(flag.values[0], place))
     return Opaque("a flag whose value is not followed", place)
 
 
@@ -226,125 +210,3 @@ def _typed(run: Objects, option: Thing, text: Value) -> Value:
         return text
     value = run.call(convert, Passed(text.place, [text]))
     return Known(value.value, text.place, pinned=True) if isinstance(value, Known) else value
-
-
-def _from_flags(run: Objects, parser: Thing, passed: Passed, *, takes_file: bool) -> Value:
-    """Follow a parser that fills dataclasses from the flags and, if it takes one, from the file in `--config`."""
-    place, argument = passed.place, passed.get(0, "args")
-    flags, words = _flags(run, argument, place), _words(run, argument, place)
-    is_launchs = words == list(run.invocation.words or ()) and run.invocation.words is not None
-    unknown = parser.rest or (flags if isinstance(flags, Opaque) else None)
-    named = [] if isinstance(flags, Opaque) else [each for each in flags if each.name == "--config" and each.values]
-    tree = files.tree_of(run, _value(named[-1].values[0], place)) if named and takes_file else None
-    if named and takes_file and tree is None:
-        unknown = unknown or Opaque("from a config file that is not at hand", named[-1].words[0].place)
-
-    def given(name: str, kind: str = "") -> Value | None:
-        if unknown or isinstance(flags, Opaque):
-            return unknown
-        from_file = files.as_value(run, tree[name], place) if tree and name in tree else None
-        if from_file and text_of(from_file):
-            from_file = _converted(from_file, kind)
-        return _field_flag(flags, name, kind) or from_file or parser.slots.get(name)
-
-    keeps_rest = truth(passed.get(1, "return_remaining_strings") or NONE)
-    refuses = truth(passed.keywords.get("fail_with_unknown_args", Known(True)))
-    lenience = Lenience.ANY if keeps_rest is not False else Lenience.STRICT if refuses else Lenience.FILE
-    parsing = Parsing(lenience) if is_launchs or isinstance(words, Opaque) else Parsing(lenience, words, tree)
-    types, more = run.members(parser.slots.get(_TYPES, NONE), place)
-    own_options = [key for key, _ in parser.entries() if isinstance(key, tuple) and key != _TYPES]
-    declared = {name for each in types if isinstance(each, OwnClass) for name in classes.fields(each.lineage)}
-    declared |= {name.lstrip("-").replace("-", "_") for names in own_options for name in names}
-
-    def filled(cls: Value) -> Value:
-        name = run.training.config_class(cls)
-        if not name:
-            return _own_arguments(run, cls, given, place)
-        config = Thing("object", parser.place)
-        facts = run.training.register(config, name)
-        facts.parsing, facts.given = parsing, given
-        facts.declared |= declared
-        has_init = any(isinstance(each, OwnClass) and "__init__" in each.slots for each in getattr(cls, "lineage", ()))
-        # The launch itself accounts for what is not known of its own flags.
-        loose = parser.rest or (None if is_launchs else unknown)
-        loose = loose or (Opaque("a flag that the class's own `__init__` handles", place) if has_init else None)
-        classes.instantiate(run, cls, Passed(parser.place, rest=loose), config)
-        facts.defaults |= {key: value for key, value in parser.entries() if isinstance(key, str)}
-        return config
-
-    results = _each_type(run, types, filled, place)
-    if own_options:
-        results.append(_namespace(run, parser, flags, Passed(place))[0])
-    if keeps_rest is not False:
-        results.append(Opaque("the flags that are left over", place))
-    if more:
-        run.escape([more], Opaque("filled by a parser whose classes only running can give", place))
-    return run.listed(results, place, more)
-
-
-def _each_type(run: Objects, types: Sequence[Value], fill: Callable[[Value], Value], place: Place) -> list[Value]:
-    choices = (present(each).options if isinstance(each, Opaque) and each.closed else [each] for each in types)  # type: ignore[union-attr]
-    return [run.choose([partial(fill, option) for option in options], place) for options in choices]
-
-
-def _own_arguments(run: Objects, cls: Value, given: Callable[[str, str], Value | None], place: Place) -> Value:
-    """Fill a dataclass that is not one of the library's configs."""
-    if not isinstance(cls, OwnClass):
-        return Opaque("a flag of a class whose code is not read", place, f"{getattr(cls, 'package', '')}.()")
-    run.training.own_flags = run.training.own_flags or set()
-    keywords = {}
-    for name, (node, _) in classes.fields(cls.lineage).items():
-        has_aliases = any(getattr(each, "value", None) == "aliases" for each in ast.walk(node))
-        value = (
-            Opaque("a flag with aliases", cls.at(node)) if has_aliases else given(name, ast.unparse(node.annotation))
-        )
-        if value:
-            keywords[name] = value
-            run.training.own_flags.add(name)
-    return classes.instantiate(run, cls, Passed(place, keywords=keywords))
-
-
-def _field_flag(flags: Sequence[_Flag], name: str, kind: str) -> Value | None:
-    """Give what the last flag for a dataclass's field says, if there is one."""
-    for flag in reversed(flags[1:]):
-        spelt, place = flag.name.removeprefix("--").replace("-", "_"), flag.words[0].place
-        if spelt == f"no_{name}" or (spelt == name and not flag.values):
-            return Opaque(gap.reason, place) if (gap := flag.words[0].gap) else Known(spelt == name, place, pinned=True)
-        if spelt == name:
-            return _converted(_value(flag.values[0], place), kind)
-        if name.startswith(spelt):
-            return Opaque("a flag that may be abbreviated", place)
-    return None
-
-
-def _converted(text: Value, kind: str) -> Value:
-    """Give a flag's text the type in a field's annotation, or else the type that it looks like."""
-    if not isinstance(text, Known):
-        return text
-    kinds = set(re.findall(r"\w+", kind)) - {"Optional", "None", "typing"}
-    converters: dict[str, Callable[[str], object]] = {
-        "int": int,
-        "float": float,
-        "bool": lambda word: _TRUTHS[word.lower()],
-        "str": str,
-    }
-    if len(kinds) <= 1 and text.value.lower() != "none":
-        for name in kinds or converters:
-            with suppress(KeyError, ValueError):
-                return Known(converters[name](text.value), text.place, pinned=True)
-    return Opaque("a flag of a type that is not followed", text.place)
-
-
-def _from_mapping(run: Objects, parser: Thing, mapping: Value, place: Place) -> Value:
-    """Follow a parser that fills dataclasses from a mapping, each with the keys that it has fields for."""
-    given = run.new("dict", place)
-    containers.update(run, given, mapping, place)
-
-    def filled(cls: Value) -> Value:
-        names = set(classes.fields(cls.lineage)) if isinstance(cls, OwnClass) else set()
-        names |= set(run.library.fields) if run.training.config_class(cls) else set()
-        keywords = {str(key): value for key, value in given.entries() if key in names}
-        return run.call(cls, Passed(parser.place, keywords=keywords, rest=given.rest))
-
-    types, more = run.members(parser.slots.get(_TYPES, NONE), place)
-    return run.listed(_each_type(run, types, filled, place), place, more)

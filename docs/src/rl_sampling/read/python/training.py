@@ -170,7 +170,7 @@ class Training:
         chosen = configs[0] if len(configs) == 1 else Opaque("one of several", passed.place, "", tuple(configs), True)
         for name, value in ({"args": chosen, "model": model} | dict.fromkeys(self._library.copies, copy)).items():
             self._memory.write(trainer, name, value, passed.place)
-        is_from_scratch = base.package != self._library.package
+        is_from_scratch = self.is_from_scratch(base)
         self.own_code[trainer] = own_code.of_trainer(trainer.lineage, self._library, from_scratch=is_from_scratch)
         start = len(self._memory.history)
         for config in configs:
@@ -214,15 +214,19 @@ class Training:
         elif owner.package == library.package and "()" not in path and {*path, name} & set(library.configs):
             self.class_changes.append(("", Opaque(f"a change to {library.title}'s config class", place)))
         elif owner.package in (library.package, "vllm", "transformers"):
-            is_class = "()" not in path
+            is_ours = "()" not in path or owner.package == library.package
             is_method = name.startswith(library.sampling_methods) or name in (*library.mixed_methods, "__init__")
-            if (is_method and owner.package == library.package) or (is_class and _SAMPLES.fullmatch(name)):
+            if (is_method and owner.package == library.package) or (is_ours and _SAMPLES.fullmatch(name)):
                 self.patches.append((name, value, place))
             elif owner.package == library.package and (name in TELLING or name in library.trainers):
                 self.class_changes.append(("", Opaque(f"a write of `{name}` inside {library.title}", place)))
+
+    def is_from_scratch(self, base: Opaque) -> bool:
+        """Whether a trainer's base class is a general one, which samples nothing."""
+        return base.package != self._library.package or base.last == "Trainer"
 
     def is_variant(self, taking: Taking) -> bool:
         """Whether a config that has an adapter goes to another of the library's trainers than its own."""
         library, name = self._library, self.configs[taking.config].name
         is_stock = library.trainers.get(taking.base.last) == name and not re.search(library.variants, taking.base.name)
-        return taking.base.package == library.package and name in library.well_known and not is_stock
+        return not self.is_from_scratch(taking.base) and name in library.well_known and not is_stock
