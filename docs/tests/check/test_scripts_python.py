@@ -417,3 +417,9 @@ def test_a_side_door_is_reported(text, check, write):
 def test_flags_after_two_dashes_reach_the_parser(check, write):
     file = write("train.py", IMPORT + "TrlParser(GRPOConfig).parse_args_and_config()")
     assert check(file, "--target", "trl@1.16.0", "--use_vllm", "--", "--top_p", "0.9").verdict == "mismatch"
+
+
+def test_another_frameworks_class_of_the_same_name_is_not_followed(write):
+    write("nemo_rl/grpo.py", "from trl import GRPOConfig")
+    path = Path(write("run.py", "from nemo_rl.grpo import GRPOConfig\nGRPOConfig(top_p=0.9)"))
+    assert python.configs_in(path, SIGNS.library(), Invocation(lambda name: None)) == []

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from functools import cache, partial
 
+from rl_sampling.frameworks.others import others
 from rl_sampling.frameworks.program import Program
 from rl_sampling.frameworks.signs import Flags, Signs
 from rl_sampling.frameworks.trl import unsloth
@@ -38,6 +39,7 @@ def _library() -> Library:
         trainers={f"{trainer}Trainer": f"{trainer}Config" for trainer in MODELLED},
         variants=r"experimental\.(?!async_grpo)",
         wrappers=(unsloth.PACKAGE, "unsloth_zoo"),
+        foreign=("verl", "nemo_rl", *(package for other in others() for package in other.packages)),
         parsers=("TrlParser", "HfArgumentParser"),
         fields=frozenset().union(*map(fields, MODELLED)),
         lasting=(*SAMPLING, "use_vllm"),
@@ -85,7 +87,8 @@ def _probably(program: Program) -> list[Launch]:
 
 def _looks_like_training(program: Program) -> bool:
     """Whether a program whose own code makes no config trains with TRL. An evaluation may have `--use_vllm` too."""
-    if program.file and not re.search(rb"(?i)trl|grpo|rloo", read_bytes(program.file)):
+    code = read_bytes(program.file).lower() if program.file else None
+    if code is not None and not any(word in code for word in (b"trl", b"grpo", b"rloo")):
         return False
     name, flags = program.entry.text, {flag.name for flag in program.arguments.flags}
     if program.config_shows == NAME or flags >= {"num_generations", "use_vllm"}:
@@ -105,7 +108,6 @@ SIGNS = Signs(
     launch=r"--num_generations|\btrl +(grpo|rloo)",
     words={
         "json": '"use_vllm"',
-        "shell": "grpo|GRPO|rloo|use_vllm|num_generations",
         "python": "GRPOConfig|RLOOConfig|from trl|import trl",
     },
     commands=("trl",),

@@ -32,11 +32,14 @@ def configs_in(path: Path, library: Library, invocation: Invocation) -> list[Con
 def may_make(path: Path, code: bytes, library: Library) -> bool:
     """Whether some code, or a module near it by its imports, names one of the library's classes."""
     names = class_names(library)
+    imports = {each.decode() for each in re.findall(rb"(?m)^(?:from|import) +(\w+)", code)}
+    if not imports.isdisjoint(library.foreign) and library.package.encode() not in code:
+        return False
     return bool(names.search(code)) or Repository(path, unread_packages(library)).mentions(path, code, names)
 
 
 def class_names(library: Library) -> re.Pattern[bytes]:
-    return re.compile("|".join([*library.configs, *library.trainers]).encode())
+    return re.compile("|".join(sorted([*library.configs, *library.trainers])).encode())
 
 
 def configs_of(script: Code, library: Library, invocation: Invocation) -> list[Construction]:

@@ -20,6 +20,8 @@ class Library(NamedTuple):
     variants: str
     #: Packages that patch it. Their code is not read, so the framework has to account for them itself.
     wrappers: Collection[str]
+    #: Other frameworks' packages. They are not followed, and their classes of the same names are not its own.
+    foreign: Collection[str]
     #: The classes that fill a config class from the command line's flags.
     parsers: Collection[str]
     #: The fields of its config classes in any release, and those that matter here and that all recent releases have.

@@ -29,7 +29,7 @@ _READING = _names("debug info warning error exception critical log print write f
 
 def unread_packages(library: Library) -> frozenset[str]:
     """List the packages that are known well enough not to be followed, even where a repository holds a copy."""
-    return _COMMON.union([library.package], library.wrappers)
+    return _COMMON.union([library.package], library.wrappers, library.foreign)
 
 
 def passes_on(name: str) -> bool:

@@ -101,7 +101,11 @@ class Training:
             if each.package == library.package and each.last in library.configs:
                 return each.last
             packages = (name.partition(".")[0] for name in self.imports)
-            if each.last in library.well_known and each.package and library.package in packages:
+            if (
+                each.last in library.well_known
+                and each.package not in ("", *library.foreign)
+                and library.package in packages
+            ):
                 return each.last
         return self._copied_class(value, library.well_known, "TrainingArguments")
 
