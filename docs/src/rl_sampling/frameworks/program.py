@@ -102,7 +102,7 @@ class Program:
         for name, written, line in handed:
             file = self.located(name.removeprefix("@")) if _CONFIG.fullmatch(name) else None
             is_harmless = file and not re.search(NAMED.encode(), start_of(file))
-            if _CONFIG.fullmatch(name) and not is_harmless and not launch.lineage:
+            if _CONFIG.fullmatch(name) and not is_harmless and (not launch.lineage or name.startswith("@")):
                 yield Leaf(Unknown("a file of settings that is not in --config; give it with --config"), written, line)
 
     def with_config(self, launch: Launch, flag: Override) -> Launch:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -27,7 +27,7 @@ _STARTS = re.compile(r"subprocess|os\.(system|exec|spawn)|submitit|runpy")
 _TRAINS = re.compile(r"(PPO|RPO|APO|LOO)(?<!ORPO)\w{0,20}(Trainer|Config)\(|\brun_ppo\(")
 #: The names of programs that sample without training, or do not sample.
 _IDLE = re.compile(
-    r"eval|infer|gen(?!t)|serv|test|bench|score|judge|sampl|data|prep|process|convert|merge|down|up|chat|demo|sft|pip"
+    r"eval|infer|gen(?!t)|serv|test|bench|score|judge|sampl|data|prep|process|convert|merge|download|upload|chat|demo|sft|pip"
     r"|check|plot|log|metric|predict|api|client|curl|deploy|rout"
 )
 #: Programs that run what a file beside them says.
@@ -49,15 +49,21 @@ def suspicion(script: Path, command: Command) -> Gap | None:
     starts_others = not source or _STARTS.search(code)
     if not os.path.basename(name).removesuffix(".py").strip(HOLE) or programs.runs_unknown(command):
         reason = "a program whose name only running can give"
+    elif texts[:2] == ["wandb", "agent"]:
+        reason = "a sweep's agent, which is given its launches when it runs"
     elif _trains(code) or _trains(inline):
         reason = "Python code that trains in a way that is not followed"
-    elif starts_others and any(map(_shows_launch, [inline, code, *_handed(script, command, code)])):
+    elif starts_others and (_shows_launch(f"{inline}\n{code}") or _is_handed_launch(script, command, code)):
         reason = "a program that is handed a launch, and is not followed"
-    elif _is_handed_sampling(command, name) and (starts_others if source else not _IDLE.search(os.path.basename(name))):
+    elif _is_handed_sampling(command, name) and (starts_others if source else not _is_idle(os.path.basename(name))):
         reason = "a program that is handed a sampling value, and is not followed"
     else:
         return None
     return Gap(reason, command.place)
+
+
+def _is_idle(name: str) -> bool:
+    return _IDLE.search(name) is not None and not re.search(r"(?<!sft_)train(?!\w*sft)", name)
 
 
 @lru_cache(maxsize=16)
@@ -69,13 +75,17 @@ def _shows_launch(text: str) -> bool:
     return _ANY_LAUNCH.search(_NOT_CODE.sub("", text)) is not None
 
 
-def _handed(script: Path, command: Command, code: str) -> Iterator[str]:
-    """Give the text of each job file or script that a program or its source names."""
+def _is_handed_launch(script: Path, command: Command, code: str) -> bool:
+    """Whether a program, its input or its source names a job file or a script that may lead to a launch."""
     texts = [word.text for word in command.words]
     names = [name for text in texts[:2] for name in _RECIPES.get(text, ())]
-    names += _NAME.findall(" ".join([*texts, code]))
-    files = {paths.located(name, command.folder, script) for name in names} - {script}
-    return (start_of(file).decode(errors="replace") for file in files if file)
+    names += _NAME.findall(" ".join([*texts, command.input, code]))
+    files = filter(None, {paths.located(name, command.folder, script) for name in set(names)} - {script})
+    return any(_leads_to_launch(file, start_of(file).decode(errors="replace")) for file in files)
+
+
+def _leads_to_launch(file: Path, text: str) -> bool:
+    return _shows_launch(text) if file.suffix in (".yaml", ".yml", ".toml") else is_about_launches(file, text)
 
 
 def _is_handed_sampling(command: Command, name: str) -> bool:

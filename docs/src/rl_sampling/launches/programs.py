@@ -74,9 +74,12 @@ def _flag_names(source: Path | None) -> Collection[str]:
 
 def runs_unknown(command: Command) -> bool:
     """Whether a command runs Python on something of which not even the name is known."""
-    texts = [word.text for word in command.words if word.text not in ("-u", "launch", "run")]
-    is_python = bool(_RUNNER.fullmatch(texts[0])) and entry_of(command) is None if texts else False
-    return is_python and (texts[1:2] == [HOLE] or (texts[1:2] in (["-c"], ["-"]) and HOLE in texts[2:3]))
+    texts = [word.text for word in command.words]
+    if not texts or not _RUNNER.fullmatch(texts[0]) or entry_of(command) is not None:
+        return False
+    if "-c" in texts:
+        return texts[texts.index("-c") + 1 :][:1] == [HOLE]
+    return HOLE in texts and "-" not in texts and (os.path.basename(texts[0]) != "uv" or "run" in texts)
 
 
 def entry_of(command: Command) -> int | None:

@@ -13,7 +13,7 @@ from rl_sampling.read.shell.words import HOLE, Gap, Place, Word
 FlagNames = Callable[[], Collection[str]]
 _FLAG = re.compile(r"--?([A-Za-z][\w.-]*)(?:=(.*))?", re.DOTALL)
 #: Another flag, or an override of a nested key.
-_NO_VALUE = re.compile(r"--?[A-Za-z]|\+*\w+\.[\w.]+=")
+_NO_VALUE = re.compile(r"--?[A-Za-z]|--$|\+*\w+\.[\w.]+=")
 #: Hydra's own switches. Its other options take a value.
 _SWITCHES = ("m", "multirun", "run", "resolve")
 #: The flags that say which config is loaded, and how.

@@ -8,15 +8,16 @@ from functools import partial
 from pathlib import Path
 
 from rl_sampling.read.document import read_bytes
-from rl_sampling.read.kinds import KINDS, is_shell_script
+from rl_sampling.read.kinds import KINDS, is_shell_script, start_of
 from rl_sampling.read.shell import handover, items, strangers, wrappers
 from rl_sampling.read.shell.command import PYTHONS, Caller, Overwrite
 from rl_sampling.read.shell.disk import Disk, as_code
 from rl_sampling.read.shell.scope import Binding
 from rl_sampling.read.shell.state import State, Status
 from rl_sampling.read.shell.statements import Statements
-from rl_sampling.read.shell.utilities import UTILITIES, Utility
+from rl_sampling.read.shell.utilities import UTILITIES, Utility, is_utility
 from rl_sampling.read.shell.words import HOLE, OUTSIDE, Gap, Place, Text, Value, array, output_of, spelled
+from rl_sampling.read.strays import NAMED
 
 SHELLS = ("bash", "sh", "dash", "ksh", "zsh")
 #: Code that selects a toolchain. Like the rest of the machine's setup, it is taken to set no value of a launch.
@@ -49,7 +50,7 @@ class Children(Statements):
         """Follow a file's code in this shell."""
 
     def process(self, command: Sequence[Value], place: Place) -> Status:
-        if os.path.basename(spelled(command[0])) in UTILITIES:
+        if is_utility(command):
             return Utility(self.state, self.disk, command, place).run()
         self.in_subshell(partial(self._start, command, place))
         return None
@@ -62,12 +63,14 @@ class Children(Statements):
     def _start(self, command: Sequence[Value], place: Place) -> Status:
         name = os.path.basename(spelled(command[0]))
         wrapper = wrappers.wrappers().get(name)
-        if name in UTILITIES:
+        if is_utility(command):
             Utility(self.state, self.disk, command, place).run()
         elif name in SHELLS:
             self._shell(command, place)
         elif self._is_script(command[0]):
             self._start_script(command, command[0], command[1:], place)
+        elif on_path := self._on_path(command[0], place):
+            self._start_script(command, on_path, command[1:], place)
         elif wrapper and wrappers.starts_one(wrapper, command[1:]):
             self._wrapped(wrapper, command, place)
         else:
@@ -85,6 +88,15 @@ class Children(Statements):
             return is_shell_script(found)
         return isinstance(found, tuple) and re.match(r"#!.*sh\b", spelled(found)) is not None
 
+    def _on_path(self, word: Value, place: Place) -> Value | None:
+        """Find a shell script by its bare name, in a folder that the script has added to `PATH`."""
+        scope, name = self.state.scope, spelled(word)
+        if "PATH" not in scope.variables or "/" in name or self.knows(name):
+            return None
+        own = scope.inherited.get("PATH", "").split(":")
+        added = (folder for folder in spelled(self.state.get("PATH")).split(":") if folder not in own)
+        return next(filter(self._is_script, ((Text(f"{folder}/{name}", place),) for folder in added)), None)
+
     def _is_command(self, wrapper: wrappers.Wrapper, word: Value) -> bool:
         text = spelled(word)
         name = os.path.basename(text)
@@ -93,23 +105,22 @@ class Children(Statements):
         if wrapper.takes in ("strings", "items") and " " in text:
             return True
         # A utility's name is as likely that of a job or a container, and `exec` is a subcommand.
-        is_utility = name == "exec" or (name in UTILITIES and wrapper.takes != "items")
-        return (
-            (self.knows(name) and not is_utility and "=" not in text) or text.endswith(".py") or self._is_script(word)
-        )
+        is_vague = name == "exec" or (name in UTILITIES and wrapper.takes != "items")
+        is_program = self.knows(name) and not is_vague and "=" not in text
+        return is_program or text.endswith(".py") or self._is_script(word)
 
     def _wrapped(self, wrapper: wrappers.Wrapper, command: Sequence[Value], place: Place) -> None:
         scope = self.state.scope
         found = wrappers.unwrap(wrapper, command[1:], partial(self._is_command, wrapper))
         inner, code = found.command, found.value("runs")
-        if code is None and (
-            wrapper.takes == "code" or (wrapper.takes == "strings" and inner and " " in spelled(inner[0]))
-        ):
-            code, inner = array(inner if wrapper.takes == "code" else inner[:1]) or None, []
+        is_string = wrapper.takes == "strings" and bool(inner) and " " in spelled(inner[0])
+        if code is None and (wrapper.takes == "code" or is_string):
+            code, inner = array(inner) or None, []
         if code is None and not inner and (wrapper.marker or wrapper.takes == "code"):
             code, scope.input = scope.input, None
         script = code or (inner and wrapper.marker and self._code(inner[0])) or ()
-        options = [*handover.in_comments(wrapper, script), *found.options]
+        options = [*handover.in_comments(wrapper, script), *handover.in_environment(wrapper, scope, place)]
+        options += found.options
         handover.hand_over(scope, self.disk, wrapper, options, place)
         if code is not None:
             self._child(None, array([code, *inner]) if inner else code, [], place)
@@ -144,7 +155,7 @@ class Children(Statements):
         elif set(letters) - set("cseuxvlioE") or set(options) - {"pipefail", "errexit", "nounset", "xtrace"}:
             self.record(command, place, Gap("a shell with options that are not followed", place))
         elif "c" in letters and rest:
-            self._child(spelled(rest[1]) if rest[1:] else "bash", rest[0], rest[2:], place, is_file=False)
+            self._child(spelled(rest[1]) if rest[1:] else "bash", rest[0], rest[2:], place)
         elif rest and "s" not in letters:
             self._start_script(command, rest[0], rest[1:], place)
         else:
@@ -166,11 +177,18 @@ class Children(Statements):
         found = self.disk.read(name)
         if isinstance(found, Path):
             self.run_file(found, as_code(read_bytes(found), str(found)), arguments, place)
-        elif isinstance(found, tuple) and len(self._running) < 50:
+        elif isinstance(found, tuple):
             self._child(self.disk.path(text).replace(HOLE, "_"), found, arguments, place)
-        elif not SETUP.search(text):
+        elif not self.is_setup(name):
             self.state.scope.forget(unread := unread_script(name, found, place))
             self.record(command, place, unread)
+
+    def is_setup(self, name: Value) -> bool:
+        """Whether a file selects a toolchain. It does not if the script wrote it, or if it has a sampling name."""
+        if not SETUP.search(spelled(name)):
+            return False
+        found = self.disk.read(name)
+        return found is None or (isinstance(found, Path) and not re.search(NAMED.encode(), start_of(found).lower()))
 
     def run_file(self, file: Path, code: Value, arguments: Sequence[Value], place: Place) -> Status:
         path = os.path.abspath(file)
@@ -195,22 +213,20 @@ class Children(Statements):
         if state.scope.variables.get("BASH_ENV", Binding()).value:
             state.scope.forget(Gap("open to change by the file in $BASH_ENV", place))
         functions, state.functions, state.status = state.functions, 0, True
-        _ = self.include(name, code) if name and is_file else self.evaluate(code, place)
+        if name and is_file:
+            self.include(name, code)
+        else:
+            self.evaluate(code, place)
         state.functions = functions
         return None
 
     def _stranger(self, command: Sequence[Value], place: Place) -> None:
         """Account for a program that is not known. It may run any command or script that it is handed, in any way."""
-        name, unread = (
-            os.path.basename(spelled(command[0])),
-            Gap("open to change by a wrapper that is not followed", place),
-        )
+        name = os.path.basename(spelled(command[0]))
+        unread = Gap("open to change by a wrapper that is not followed", place)
         is_known = self.knows(name) or name.endswith(".py")
         starts = self._is_other_script if is_known else self._starts_code
-        plain = (
-            at for at, word in enumerate(command) if at and not (isinstance(word[0], Text) and "=" in word[0].text)
-        )
-        at = next((at for at in plain if starts(command[at])), None)
+        at = next((at for at in range(1, len(command)) if not _is_setting(command[at]) and starts(command[at])), None)
         if at is None:
             self._program(command, place)
         elif is_known or self._is_script(command[at]):
@@ -235,6 +251,10 @@ class Children(Statements):
     def _program(self, command: Sequence[Value], place: Place) -> None:
         if not self.record(command, place):
             strangers.note_writes(self.disk, command, self.state.scope.input, place)
+
+
+def _is_setting(word: Value) -> bool:
+    return isinstance(word[0], Text) and "=" in word[0].text
 
 
 def _may_be_exported(place: Place) -> Gap:

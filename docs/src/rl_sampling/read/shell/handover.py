@@ -50,6 +50,12 @@ def in_comments(wrapper: Wrapper, code: Value) -> list[Option]:
     return options
 
 
+def in_environment(wrapper: Wrapper, scope: ShellScope, place: Place) -> list[Option]:
+    """Give the option that a variable such as `SBATCH_EXPORT` stands for."""
+    value = _exported(scope, wrapper.variable, place) if wrapper.variable and not scope.others else ()
+    return [Option("only_lists", value)] if value else []
+
+
 def _with_gaps(text: str, place: Place) -> Iterator[Text | Gap]:
     for part in re.split(f"({HOLE})", text):
         yield _unread(place) if part == HOLE else Text(part, place)
@@ -106,6 +112,8 @@ def _settings(scope: ShellScope, disk: Disk, options: Sequence[Option], place: P
         effect, value = option
         if effect == "unknown":
             yield HOLE, None
+        elif effect == "may_set":
+            yield spelled(value), (_unread(place),)
         elif effect == "unsets":
             yield spelled(value), ()
         elif effect == "sets":

@@ -39,8 +39,8 @@ from rl_sampling.read.shell.words import (
 
 #: Programs whose output is code that selects a toolchain, as in `eval "$(conda shell.bash hook)"`.
 _SETUP_TOOLS = re.compile(r"conda|mamba|pyenv|spack|modulecmd|lmod|ssh-agent|brew|dircolors|shell\.bash")
-#: Traps that run between the script's own commands.
-_INTERRUPTING = ("DEBUG", "ERR", "RETURN")
+#: How a function is named that may start a launch.
+_STARTING = re.compile("train|run|launch|main|submit|start")
 #: Text that means the same whether a shell reads it again or only splits it.
 _PLAIN_CODE = re.compile(rf"[\w ./:+=@%,\[\]{HOLE}-]*")
 #: So many undecided parts of one command's name or code are followed both ways.
@@ -252,9 +252,12 @@ class _Shell(Children):
         """Follow a name that the script has not defined. Code that was not read may have, as a function."""
         name, scope = spelled(command[0]), self.state.scope
         status = self.process(command, place)
-        is_open = scope.others and re.fullmatch(r"\w+", name) and not self.knows(name)
-        if is_open or (not name.strip(HOLE) and uncounted([command[0]])):
-            self.state.scope.forget(Gap("open to change by a command that may be a function", place))
+        is_new = re.fullmatch(r"\w+", name) and not self.knows(name)
+        unread = Gap("a command that may be a function of code that was not read", place)
+        if is_new and ("command_not_found_handle" in scope.functions or (scope.others and _STARTING.search(name))):
+            self._lose(unread)
+        elif (is_new and scope.others) or (not name.strip(HOLE) and uncounted([command[0]])):
+            self.state.scope.forget(Gap(f"open to change by {unread.reason}", place))
         return status
 
     def _jump(self, name: str, argument: str, place: Place) -> Status:
@@ -277,7 +280,7 @@ class _Shell(Children):
         for at, piece in enumerate(name):
             if isinstance(piece, Gap) and piece.options and not piece.has_fields:
                 return self._both_ways(name, at, lambda own: self._source([own, *arguments[1:]], place))
-        if SETUP.search(spelled(name)):
+        if self.is_setup(name):
             return True
         found = self.disk.read(name)
         if isinstance(found, Path):
@@ -303,7 +306,7 @@ class _Shell(Children):
         if not signals or spelled(arguments[0]).startswith("-"):
             return
         self._traps.append((arguments[0], place, True if "EXIT" in signals and not self.state.doubt else None))
-        if any(signal in _INTERRUPTING for signal in signals):
+        if set(signals) - {"EXIT", "0"}:
             self.in_subshell(partial(self._distrust_changed, self.state.scope, arguments[0], place))
 
     def _distrust_changed(self, outer: ShellScope, code: Value, place: Place) -> Status:

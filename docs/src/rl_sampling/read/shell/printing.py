@@ -8,7 +8,7 @@ from pathlib import Path
 from rl_sampling.read.shell.arithmetic import integer
 from rl_sampling.read.shell.words import HOLE, Gap, Place, Text, Value, known, lines_of, spelled, uncounted
 
-_MAX_NUMBERS = 1000
+_MAX_NUMBERS, _MAX_PIECES = 1000, 10_000
 _FORMAT = re.compile(r"(%.|\\.)", re.DOTALL)
 _FIXED = {"%%": "%", r"\n": "\n", r"\t": "\t", r"\\": "\\"}
 _EDIT = re.compile(r"\s*s([/#|@:,])((?:(?!\1)[^\\\n]|\\.)+)\1((?:(?!\1)[^\\\n]|\\.)*)\1(g?)\s*(?:;|$)")
@@ -34,8 +34,8 @@ def printf(arguments: Sequence[Value], place: Place) -> Value | None:
     form, rest = known(arguments[0]) if arguments else None, list(reversed(arguments[1:]))
     if form is None or form.startswith("-") or uncounted(rest):
         return None
-    text: Value = ()
-    while True:
+    text: list[Text | Gap | None] = []
+    while len(text) < _MAX_PIECES:
         left = len(rest)
         for at, part in enumerate(_FORMAT.split(form)):
             if not at % 2 or part in _FIXED:
@@ -47,7 +47,8 @@ def printf(arguments: Sequence[Value], place: Place) -> Value | None:
                 return None
             text += word
         if len(rest) in (0, left):
-            return text
+            return tuple(text)
+    return None
 
 
 def line(command: list[str], folder: str | None) -> str | None:

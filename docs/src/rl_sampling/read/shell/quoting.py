@@ -28,6 +28,7 @@ _OPERATOR = re.compile(r":?[-=+?]|##?|%%?|/[/#%]?|,,?|\^\^?|:|[@*]|")
 _TILDE = re.compile(r"(\w+=)?~(?=[/ \t\n;&|)}])", re.ASCII)
 _ANSI = re.compile(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
+_FLAT = re.compile(r""".\((?!\s*case )[^()'"\\`#<]*\)""")
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", "'": "'", '"': '"'}
 #: How far a substitution may reach where the parser was not shown it, as in a here-document.
 _MAX_HIDDEN = 2000
@@ -203,14 +204,15 @@ class WordReader:
         start, script = self.at, self.script
         node = _substitution_at(script, start)
         if node is None:
-            script = Script(script.between(start, start + _MAX_HIDDEN))
+            flat = _FLAT.match(self.text, start)
+            script = Script(script.between(start, flat.end() if flat else start + _MAX_HIDDEN), script)
             node = _substitution_at(script, 0)
         if node is None:
             raise Misread(self.script, start)
         self.at += node.end_byte - node.children[0].end_byte + 2
         body = self._parse(script, node)
         if script is not self.script and script.parse_again():
-            body = self._parse(Script(script.between(2, node.end_byte - 1)), None)
+            body = self._parse(Script(script.between(2, node.end_byte - 1), script), None)
         return Substitution(body, self.script.place(start), quoted, self.text[start])
 
     def _backticks(self, quoted: bool) -> Substitution:
@@ -220,7 +222,9 @@ class WordReader:
         self.at = found.end()
         pieces = self.script.between(*found.span(1))
         code = (Text(re.sub(r"\\([$`\\])", r"\1", p.text), p.place) if isinstance(p, Text) else p for p in pieces)
-        return Substitution(self._parse(Script(tuple(code)), None), self.script.place(found.start()), quoted)
+        return Substitution(
+            self._parse(Script(tuple(code), self.script), None), self.script.place(found.start()), quoted
+        )
 
 
 def _substitution_at(script: Script, offset: int) -> Node | None:

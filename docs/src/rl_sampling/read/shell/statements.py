@@ -175,7 +175,8 @@ class Statements(ABC):
         status, end = self.run(node.clauses[at].body), node.clauses[at].end
         if end == ";;" or not node.clauses[at + 1 :] or not self.state.reached:
             return status
-        _ = self._clause(node, text, at + 1) if end == ";&" else self._switch(node, text, at + 1)
+        goes_on = self._clause if end == ";&" else self._switch
+        goes_on(node, text, at + 1)
         return None
 
     def _loop(self, node: nodes.For | nodes.While) -> Status:

@@ -15,6 +15,7 @@ _HAS_FILE = re.compile(_ENDING)
 _FILE = re.compile(rf"(?<![\w./{HOLE}-])[\w./{HOLE}-]*?(?:{_ENDING})")
 #: Python code that may write such a file.
 _WRITES = ("dump(", "OmegaConf.save", "write_text", ".write(", ".writelines(", "shutil.", "fileinput", "subprocess")
+_OPENS = re.compile(r"""open\([^\n]{0,200}["'][wa]\+?["']""")
 _PYTHON = re.compile(rf"\b({PYTHONS}|uv|pytest)\b|^\S*\.py\b")
 #: The file after one of these is the program's input.
 _READ = re.compile(r"--?(config|cfg|recipe|input|runtime.env)\w*|-[cr]")
@@ -28,7 +29,8 @@ def note_writes(disk: Disk, command: Sequence[Value], given: Value | None, place
     source = disk.located(own) if own else None
     code = start_of(source).decode(errors="replace") if source else spelled(given or ())
     code += "".join(text for before, text in pairwise(texts) if before == "-c" and not own)
-    if is_python and (source or (code and not own)) and not any(sign in code for sign in _WRITES):
+    may_write = any(sign in code for sign in _WRITES) or _OPENS.search(code)
+    if is_python and (source or (code and not own)) and not may_write:
         return
     is_editor = texts[0].endswith("perl") and any(re.match("-[a-z]*i", text) for text in texts)
     names = _files_in(code)

@@ -30,7 +30,7 @@ _WORD_FILLED = [
     rf"\$\(\({_SUM}\)\)",
     r"\$[\w$#?@*!]",
     r"""`(?:#[^`\n]{0,500}|[^`\n'"]{0,500})`""",
-    r"""\[\[\s(?:"[^"\n]{0,500}"|'[^'\n]{0,500}'|(?:\\|&&|\|\|) *\n|[^"'\n]){1,1000}?(?<=\s)\]\]""",
+    r"""\[\[\s(?:"[^"\n]{0,500}"|'[^'\n]{0,500}'|(?:\\|&&|\|\|) *\n|(?!\[\[ )[^"'\n]){1,1000}?(?<=\s)\]\]""",
     r"\[[@*]\]",
     r"=(?<=\s=)[=~](?=\s)",
 ]
@@ -76,16 +76,19 @@ class Misread(Exception):
 
 
 class Script:
-    """A script: a file, or a string that is handed to `eval` or `bash -c` and may have gaps."""
+    """A script: a file, or a string that is handed to `eval` or `bash -c` and may have gaps.
 
-    def __init__(self, code: Value) -> None:
+    :param within: The script of which this is a part, and whose time for parsing it shares.
+    """
+
+    def __init__(self, code: Value, within: "Script | None" = None) -> None:
         self._pieces = [piece or Text(" ", OUTSIDE) for piece in code] or [Text("", OUTSIDE)]
         self._starts = [0, *accumulate(len(piece.text) if isinstance(piece, Text) else 1 for piece in self._pieces)]
         self.text = spelled(code) + "\n\n"  # the grammar wants an end to a last line that ends in a backslash
         #: By the offset of their `<<`.
         self.here_documents: dict[int, HereDocument] = {}
         self._shown = bytearray(_masked(self._without_here_documents()))
-        self._deadline = time.process_time() + MAX_SECONDS
+        self._deadline: float = within._deadline if within else time.process_time() + MAX_SECONDS
         self._is_mended = False
         self.root = self._parse()
 

@@ -26,9 +26,22 @@ _ONE_WORD = re.compile(
     r"date( -u)? \+[^ ]*|hostname( -[sf])?|(nproc|mktemp|whoami|which|pwd|dirname|basename|realpath|expr|bc)\b.*|wc -l"
 )
 _IN_PLACE = re.compile(r"-[a-zA-Z]*i|--in-?place")
-_CHANGING_GIT = {"apply", "am", "checkout", "switch", "pull", "merge", "rebase", "reset", "restore", "cherry-pick"}
+_CHANGING_GIT = re.compile("apply|am|checkout|switch|pull|merge|rebase|reset|restore|revert|stash|cherry-pick")
 #: An archive that is unpacked where the script stands is taken to hold data, unless its name says otherwise.
 _OF_CODE = re.compile("code|src|conf|patch|script")
+#: With arguments like these, a utility may start another program or write a file that it names.
+_ESCAPES = {
+    **dict.fromkeys(["awk", "gawk"], r"system|print[^;}]*[>|]|getline"),
+    "sed": r"[\s;/][gp]?[we] \S",
+    "sort": r" -o| --output",
+    "git": r" (bisect|foreach|--exec)\b",
+}
+
+
+def is_utility(command: Sequence[Value]) -> bool:
+    name = os.path.basename(spelled(command[0]))
+    is_escape = name in _ESCAPES and re.search(_ESCAPES[name], " ".join(map(spelled, command))[:2000])
+    return name in UTILITIES and not is_escape
 
 
 class Utility:
@@ -49,7 +62,8 @@ class Utility:
         self._write()
         if self._name in _READERS and scope.input is not None:
             scope.input = (not_followed("input", self._place),)
-        return True if self._name in ("echo", "mkdir", "pwd") else None
+        is_sure = self._name in ("echo", "pwd") or (self._name == "mkdir" and "-p" in self._texts)
+        return True if is_sure else None
 
     def _printed(self) -> Value | None:
         match self._name:
@@ -94,7 +108,7 @@ class Utility:
                 self._disk.write(file, self._place, None if "-a" in self._texts else self._state.scope.input)
         elif self._name in _COPIERS and self._operands[1:]:
             self._copy()
-        elif self._name == "patch" or (self._name == "git" and _CHANGING_GIT.intersection(self._texts)):
+        elif self._name == "patch" or (self._name == "git" and any(map(_CHANGING_GIT.fullmatch, self._texts))):
             self._patch()
         elif self._name == "unzip" or (self._name == "tar" and re.match(r"-?[a-z]*x", "".join(self._texts[:1]))):
             folder = self._option("-C", "-d", "--directory")

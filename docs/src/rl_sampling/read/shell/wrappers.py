@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rl_sampling.read.shell.words import HOLE, Value, after, spelled, uncounted, words
+from rl_sampling.read.shell.words import HOLE, OUTSIDE, Text, Value, after, spelled, uncounted, words
 
 _SWITCHES = ("clears", "keeps")
 _EFFECTS = (
@@ -15,6 +15,7 @@ _EFFECTS = (
     *("skips", "valued", *_SWITCHES),
 )
 _ASSIGNMENT = re.compile(rf"[\w{HOLE}]+=")
+_VARIABLE = re.compile(r"(?:^|,)([A-Z][A-Z\d_]*)(?==|$)")
 
 
 class Wrapper(NamedTuple):
@@ -30,10 +31,11 @@ class Wrapper(NamedTuple):
     takes: str = "command"
     marker: str = ""
     prefixes: str = ""
+    variable: str = ""
 
 
 class Option(NamedTuple):
-    #: `unknown` for a word that may be any option.
+    #: `unknown` for a word that may be any option, and `may_set` for a name in one that is not understood.
     effect: str
     value: Value
 
@@ -94,6 +96,8 @@ def unwrap(wrapper: Wrapper, arguments: Sequence[Value], is_command: Callable[[V
         elif not follows_option and not text.strip(HOLE):
             first_unknown = first_unknown or [word, *reversed(rest)]
             options += [Option("unknown", word)] if _may_have_effect(wrapper, word) else []
+        else:
+            options += _passed_over(word)
         follows_option = text.startswith("-") and "=" not in text and text not in wrapper.effects
     return Wrapped(options, rest[::-1] or first_unknown)
 
@@ -108,14 +112,23 @@ def _option(wrapper: Wrapper, word: Value, rest: list[Value]) -> list[Option]:
             return [Option(wrapper.effects[name], ()), Option("unknown", word)]
         value = after(word, 2)
         is_attached = name in wrapper.effects and (wrapper.is_exact or not spelled(value).isalpha())
-        return [Option(wrapper.effects[name], value)] if is_attached else []
+        return [Option(wrapper.effects[name], value)] if is_attached else _passed_over(word)
     effect = wrapper.effects.get(name)
     if effect is None:
         is_open = HOLE in name or (len(name) > 4 and any(full.startswith(name) for full in wrapper.effects))
-        return [Option("unknown", word)] if is_open else []
+        return [Option("unknown", word)] if is_open else _passed_over(after(word, len(name) + 1))
     if effect in _SWITCHES or text == "--preserve-env":
         return [Option(effect if effect in _SWITCHES else "keeps", ())]
     return [Option(effect, after(word, len(name) + 1) if equals else rest.pop() if rest else ())]
+
+
+def _passed_over(word: Value) -> list[Option]:
+    """Account for a word that is not understood. It may set any variable that it names, or that its file does."""
+    text = spelled(word)
+    if text.endswith(".env"):
+        return [Option("may_read", word)]
+    place = word[0].place if word and word[0] else OUTSIDE
+    return [Option("may_set", (Text(name, place),)) for name in _VARIABLE.findall(text[:1000])]
 
 
 def _may_have_effect(wrapper: Wrapper, word: Value) -> bool:
