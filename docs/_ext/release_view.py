@@ -5,7 +5,7 @@ for the reader's among them.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
@@ -17,7 +17,9 @@ from sphinx.util.typing import ExtensionMetadata
 
 import scopes
 from rl_sampling.evidence import SYSTEMS
+from rl_sampling.frameworks.changes import NO_LONGER, TopicState, changes
 from rl_sampling.frameworks.registry import FRAMEWORKS
+from tables.changes import label
 from tables.parts import with_main
 
 _LOG = logging.getLogger(__name__)
@@ -40,6 +42,7 @@ class ReleaseView(SphinxTransform):
                 if marker["kind"] in ("releases", "upgrade"):
                     framework = marker["words"]
                 if marker["kind"] == "upgrade":
+                    _mark_changes(node, framework)
                     _add_menus(node, framework, "upgrade")
                 else:
                     _mark_scope(node, next(found))
@@ -67,15 +70,46 @@ def _mark_scope(marker: nodes.raw, scope: scopes.Scope) -> None:
         _tag(marker.parent, "scoped", scope.framework, scope.versions)
         return
     end = next(index for index, node in enumerate(following) if node.astext().strip() == scopes.END)
-    _tag(_wrapped(following[:end]), "scoped", scope.framework, scope.versions)
+    _tag(_wrapped(following[:end], nodes.container()), "scoped", scope.framework, scope.versions)
 
 
-def _wrapped(siblings: list[nodes.Node]) -> nodes.container:
-    """Put neighbouring nodes into a container, in their place."""
-    parent, box = siblings[0].parent, nodes.container()
+def _mark_changes(marker: nodes.raw, framework: str) -> None:
+    """Tag what `tables.changes` wrote after the marker: for each change, its title if it has one, and its states."""
+    following = iter(marker.parent.children[marker.parent.index(marker) + 1 :])
+    boxes = []
+    for change in changes(framework):
+        title = [next(following)] if change.title else []
+        listed = next(following)
+        assert isinstance(listed, nodes.Element)
+        paragraphs = list(listed.findall(nodes.paragraph))
+        box = _wrapped([*title, listed], nodes.container(classes=["change"]))
+        box.remove(listed)
+        for state in change.states:
+            box += _state(state, None if state.does == NO_LONGER else paragraphs.pop(0), framework)
+        boxes.append(box)
+    _wrapped(boxes, nodes.container(classes=["changes"]))
+
+
+def _state(state: TopicState, paragraph: nodes.paragraph | None, framework: str) -> nodes.paragraph:
+    """Return a state's paragraph, with what is for an upgrade into it set apart. One that only denies is made here."""
+    if paragraph is None:
+        releases = nodes.emphasis(text=f"{label(state, framework)}:")
+        paragraph = nodes.paragraph("", "", releases, nodes.Text(f" {state.does} "), classes=["denial"])
+        paragraph += nodes.strong(text=state.effect.value)
+    start = paragraph.first_child_matching_class(nodes.strong)
+    if start is not None:
+        _wrapped(paragraph.children[start:], nodes.inline(classes=["advice"]))
+    _tag(paragraph, "state", framework, state.versions)
+    paragraph["classes"].append(f"rank-{state.effect.rank}")
+    return paragraph
+
+
+def _wrapped(siblings: Sequence[nodes.Node], box: nodes.Element) -> nodes.Element:
+    """Put neighbouring nodes into a box, in their place."""
+    parent = siblings[0].parent
     start = parent.index(siblings[0])
     parent[start : start + len(siblings)] = [box]
-    box += siblings
+    box.extend(siblings)
     return box
 
 

@@ -18,10 +18,12 @@ ERRORS = "guides/troubleshooting"
 WEIGHTS = {
     "design-docs/sampling-params": 1.2,
     ERRORS: 1.3,
-    **dict.fromkeys(["index", "changelog", "contributing", "reference/evidence", "reference/release-changes"], 0.4),
+    **dict.fromkeys(["index", "changelog", "contributing", "reference/evidence", "design-docs/releases"], 0.4),
+    "reference/release-changes": 0,  # it only keeps old addresses
 }
 #: The entry for an error is found by the error's text, and makes way for the explanations in a search for words.
 ERROR_WEIGHT = 0.7
+_UNSEEN = {"sources", "denial"}
 _FIGURES = nodes.table | nodes.literal_block
 
 
@@ -52,7 +54,7 @@ def _texts(node: nodes.Node) -> Iterator[str]:
     """What a reader sees, without subsections, citations, and code that is included from a file."""
     if not isinstance(node, nodes.Element):
         yield node.astext()
-    elif not isinstance(node, nodes.section | nodes.raw | nodes.superscript) and "sources" not in node["classes"]:
+    elif not isinstance(node, nodes.section | nodes.raw | nodes.superscript) and not _UNSEEN & {*node["classes"]}:
         if not (isinstance(node, nodes.literal_block) and "source" in node):
             yield from (text for child in node.children for text in _texts(child))
         yield "" if isinstance(node, nodes.Inline) else " "

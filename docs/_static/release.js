@@ -43,8 +43,7 @@ addEventListener("DOMContentLoaded", () => {
       link.href = values.release ? withChoice(new URL(link.written, location), values) : link.written;
     }
     for (const form of all("form[role=search]")) {
-      for (const old of all(".carried", form)) old.remove();
-      for (const [name, value] of Object.entries(values)) form.append(element("input", { className: "carried", type: "hidden", name, value }));
+      form.onformdata = ({ formData }) => Object.entries(values).forEach(([name, value]) => formData.set(name, value));
     }
   }
 
@@ -128,10 +127,11 @@ addEventListener("DOMContentLoaded", () => {
       ranks.set(change, release && after ? +after.className.match(/rank-(\d)/)[1] : 0);
       for (const state of states) {
         const role = release && (state === after ? "After" : state === before ? "Before" : "");
-        state.hidden = role === "";
+        // A denial is told only to a reader who leaves what it denies.
+        state.hidden = state.matches(".denial") ? role !== "After" : role === "";
         state.classList.toggle("before", role === "Before");
         state.querySelector(".role")?.remove();
-        if (role) state.firstChild.prepend(element("strong", { className: "role" }, `${role}, `));
+        if (role) state.prepend(element("span", { className: "role" }, `${role}. `));
       }
       for (const note of all(".sources > *", change)) note.hidden = !change.querySelector(`.state:not([hidden]) [href="#${note.id}"]`);
     }

@@ -9,8 +9,10 @@ from myst_parser.slugs import docutils_slugify, github_slugify
 
 import anchors
 import citations
+import claims
 import glossary
 import pages
+import scopes
 from conformance import recording, ties
 from rl_sampling.behaviours import BEHAVIOURS
 from rl_sampling.check import command as check
@@ -54,9 +56,10 @@ def test_sources_and_recordings_name_known_behaviours():
     assert named - BEHAVIOURS.keys() == set()
 
 
-def test_every_source_is_cited_outside_the_evidence_page():
+def test_every_source_backs_a_feature_or_a_page_other_than_the_evidence():
     cited = {label for page, text in TEXTS.items() if page.stem != "evidence" for label in citations.cited(text)}
-    assert cited ^ sources().keys() == set()
+    features = {each.source for own in FRAMEWORKS.values() for each in own.releases.features().values()}
+    assert (cited - sources().keys(), sources().keys() - cited - features) == (set(), set())
 
 
 def test_every_link_to_upstream_code_comes_from_the_registry():
@@ -102,3 +105,30 @@ def test_every_version_in_the_prose_is_one_that_was_examined():
 def test_the_glossary_is_alphabetical():
     headings = re.findall(r"^#+ (.*)", TEXTS[glossary.FILE].lower(), re.MULTILINE)[1:]
     assert headings == sorted(headings)
+
+
+def test_the_main_page_links_each_term_that_it_uses():
+    text = TEXTS[DOCS / "design-docs/sampling-params.md"]
+    linked = set(map(glossary.term_of, glossary.labels(text)))
+    # A heading cannot hold a link, and the words of a link lead elsewhere already.
+    prose = re.sub(r"^(#|<|\[\^).*|\[[^\]]*\]\([^)]*\)|\[\^.*?\]", "", pages.prose(text), flags=re.MULTILINE)
+    used = {term for term in glossary.terms() if re.search(rf"(?<![\w-]){term}s?(?![\w-])", prose, re.IGNORECASE)}
+    assert len(used) > 20
+    assert used - linked == set()
+
+
+@pytest.mark.parametrize("page", ["sampling-params", "trl", "verl"])
+def test_every_release_has_one_opening_config_that_is_right(page):
+    opening = TEXTS[DOCS / f"design-docs/{page}.md"].partition("\n## ")[0]
+    right = [claim for claim in claims.find(opening) if claim.words.startswith("ok ") and "@" not in claim.words]
+    served = [version for claim in right for version in claim.scope.versions]
+    assert sorted(served) == sorted(scopes.table_of(right[0].scope.framework).VERSIONS)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page, text in TEXTS.items() if scopes.find(text)], ids=lambda page: page.stem
+)
+def test_a_claim_also_holds_between_its_two_ends(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for claim in claims.find(TEXTS[page]):
+        claims.verify(claim, between=True)

@@ -1,6 +1,6 @@
 """The pages' tables, each computed by calling the adapters. Importing a module registers its tables."""
 
-from tables import adapters, checker, diagnose, engines, hazards, nemo_rl, releases, scripts, trl, verl
+from tables import adapters, changes, checker, diagnose, engines, hazards, nemo_rl, releases, scripts, trl, verl
 from tables.parts import PROCESSED, RECIPE, TABLES, table
 
 __all__ = [
@@ -8,6 +8,7 @@ __all__ = [
     "RECIPE",
     "TABLES",
     "adapters",
+    "changes",
     "checker",
     "diagnose",
     "engines",

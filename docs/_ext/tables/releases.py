@@ -1,26 +1,16 @@
 """The tables of releases and targets."""
 
-from collections.abc import Iterator, Mapping
-from itertools import groupby, pairwise
-from typing import Any
+from itertools import groupby
 
-from citations import mark
 from rl_sampling import Rejected, engines, trace
 from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.model.distribution import asked
-from rl_sampling.model.releases import Feature, Release, label
-from rl_sampling.model.values import Config, spell
+from rl_sampling.model.releases import Release, label
+from rl_sampling.model.values import Config
 from tables.parts import part, table, with_main
 
 SAFE, REFUSED, WRONG = OUTCOMES = ("Safe", "Refused", "Silently wrong")
-#: The published headings of "What changed" that now read otherwise, by the release that their range starts with.
-OLD_HEADINGS = {
-    "NeMo-RL 7ea279ab": "nemo-rl-main-7ea279ab",
-    "TRL 1.0.0": "trl-1.0.0-to-1.2.0",
-    "TRL 1.11.0": "trl-1.11.0-to-1.13.0",
-    "TRL 1.15.0": "trl-1.15.0-to-1.16.0",
-}
 TRIALS: dict[str, Config] = {
     "defaults": {},
     "temperature": {"temperature": 0.8},
@@ -53,7 +43,8 @@ def _by_range(framework: str, path: str) -> str:
     ):
         versions = [release.version for releases in ranges for release in releases]
         cells = [[name for name in found if found[name] == outcome] for outcome in OUTCOMES]
-        rows.append([label(versions), *("all" if len(cell) == len(TRIALS) else ", ".join(cell) for cell in cells)])
+        words = ["all" if len(cell) == len(TRIALS) else ", ".join(cell) for cell in cells]
+        rows.append([with_main(label(versions)), *words])
     return table(["Releases", *OUTCOMES], rows)
 
 
@@ -80,55 +71,6 @@ def trl_on_transformers() -> str:
 @part
 def verl_on_vllm() -> str:
     return _by_range("verl", "vllm")
-
-
-@part
-def release_changes() -> str:
-    sections = []
-    for framework, module in FRAMEWORKS.items():
-        ranges, name = module.releases.ranges(), SYSTEMS[framework].name
-        first = f"The first range is {label([release.version for release in ranges[0]])}."
-        sections += [f"## {name}", first]
-        for (before, *_), releases in pairwise(ranges):
-            changes = "\n".join(f"- {change}" for change in _changes(before, releases[0]))
-            heading = f"{name} {label([release.version for release in releases])}"
-            sections += [*_old_anchors(f"{name} {releases[0]}"), with_main(f"### {heading}"), changes]
-    return "\n\n".join(sections)
-
-
-def _old_anchors(first: str) -> list[str]:
-    """Keep the addresses of a heading that has changed, in Sphinx's form and in GitHub's."""
-    slug = OLD_HEADINGS.get(first, "")
-    forms = dict.fromkeys((slug.replace(".", "-"), slug.replace(".", "")))
-    return ["".join(f'<a id="{form}"></a>' for form in forms)] if slug else []
-
-
-def _changes(before: Release, after: Release) -> Iterator[str]:
-    features: dict[str, Feature[Any]] = type(after).features()
-    for name, feature in features.items():
-        value = getattr(after, name)
-        if value == getattr(before, name):
-            continue
-        if isinstance(value, bool):
-            yield f"{'' if value else '**No longer:** '}{feature.about.rstrip('.')}.{mark(feature.source)}"
-        else:
-            yield f"{feature.about}: {_shown(value)}.{mark(feature.source)}"
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return ", ".join(
-            f"{SYSTEMS[key].name if key in SYSTEMS else key} {_newest(each)}" for key, each in value.items()
-        )
-    if isinstance(value, tuple):
-        return ", ".join(map(_shown, value)) or "none"
-    if value in ("", None):
-        return "None" if value is None else "none"
-    return f'"{value}"' if " " in str(value) else f"`{spell(value)}`"
-
-
-def _newest(versions: Any) -> str:
-    return str(versions[-1] if isinstance(versions, tuple) else versions)
 
 
 @part

@@ -19,6 +19,7 @@ from rl_sampling.launches import command_line, configs, inputs
 from rl_sampling.launches.given import Given
 from rl_sampling.read import checkpoint
 from rl_sampling.read.inheritance import Files
+from rl_sampling.read.launch import Launch
 from rl_sampling.terminal import as_json, complain, emit, takes_colour
 
 ABOUT = "Follow a config's sampling values to the engine and the trainer, before a launch."
@@ -38,7 +39,7 @@ def parser() -> argparse.ArgumentParser:
     )
     add("--target", metavar="TARGET", help="Name the framework, path and release, as in trl/grpo-vllm@1.16.0.")
     add("--all-paths", action="store_true", help="Check each launch on every path of its framework.")
-    add("--all-releases", action="store_true", help="Check each launch on every release of its framework.")
+    add("--all-releases", action="store_true", help="Check every release, and list what changes in a span.")
     add("--generation-config", type=Path, metavar="PATH", help="Read this generation_config.json, or its folder.")
     add("--ignore", action="append", default=[], metavar="ID", help="Leave a finding out. It may be repeated.")
     add(
@@ -107,11 +108,20 @@ def _checked(checker: Checker, sources: Iterable[Selected], given: Given) -> tup
         try:
             launches = inputs.launches(files, path, given, named=named)
             for launch in launches if named else map(unjudged.in_folder, launches):
-                checked.append(_Checked(checker.results(launch), named))
+                checked.append(_Checked(_results(checker, launch), named))
         except Unreadable as error:
             errors.append(str(error) if not path or str(error).startswith(str(path)) else f"{path}: {error}")
             complain(errors[-1])
     return checked, errors
+
+
+def _results(checker: Checker, launch: Launch) -> list[Result]:
+    results = checker.results(launch)
+    if not (checker.all_releases and checker.target and checker.target.is_span):
+        return results
+    from rl_sampling.check.upgrade import with_changes  # only an upgrade needs it
+
+    return list(with_changes(checker, launch, results))
 
 
 def _lines(checked: Sequence[_Checked], *, always_compare: bool) -> Iterator[str]:

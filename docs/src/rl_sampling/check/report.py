@@ -5,7 +5,7 @@ from typing import Any
 
 from rl_sampling.addresses import link
 from rl_sampling.check.findings import Verdict
-from rl_sampling.check.result import Described, Result
+from rl_sampling.check.result import Described, Result, Upgrade
 from rl_sampling.check.wording import OR
 from rl_sampling.model.distribution import Distribution, DividedLogprobs, KeptSet
 from rl_sampling.model.parameters import PARAMETERS, parameter_of
@@ -49,10 +49,16 @@ class Report:
         width = max(map(len, names))
         for name, result in zip(names, results, strict=True):
             yield f"{name:{width}}  {self.verdict(result.verdict)}"
+        for result in results:
+            if result.upgrade:
+                yield from _upgrade(result.upgrade, result.target.path if result.target else "")
         for name, result in zip(names, results, strict=True):
             if result.findings:
                 yield from ("", name, *self._findings(result))
         yield from notes(list(dict.fromkeys(note for result in results for note in result.notes)))
+        newest = results[-1]
+        if newest.target and newest.release_from == "--all-releases" and not newest.upgrade:
+            yield from notes([f"For what an upgrade changes, add --target {newest.target.framework}@OLD..NEW."])
 
     def _findings(self, result: Result) -> Iterator[str]:
         for finding in result.findings:
@@ -73,6 +79,20 @@ def explained(finding: Described) -> Iterator[str]:
     first, *others = printable(finding.fix).split(OR)
     yield from (f"  fix: {first}", *(f"   or: {other}" for other in others))
     yield f"  see: {link(finding.doc)}"
+
+
+def _upgrade(upgrade: Upgrade, path: str) -> Iterator[str]:
+    count, total = len(upgrade.changes), len(upgrade.changes) + upgrade.others
+    yield ""
+    yield f"From {upgrade.older} to {upgrade.newer}, changes that bear on this config on {path}: {count} of {total}"
+    for change in upgrade.changes:
+        yield from ("", f"{change.title or change.id.replace('-', ' ').capitalize()}, from {change.since}")
+        told = {"before": change.before, " after": f"{change.after} {change.warning}".strip(), "    do": change.write}
+        for name, text in told.items():
+            if text:
+                yield from wrap(text.replace("`", ""), f"  {name}: ")
+        yield f"     see: {link(change.doc)}"
+    yield from ("", f"All of them: {link(upgrade.doc)}")
 
 
 def place(file: str | None, line: int | None) -> str:

@@ -54,6 +54,35 @@ class RangeVerdict(NamedTuple):
     verdict: Verdict
 
 
+class Changed(NamedTuple):
+    """One way in which two releases treat a launch differently."""
+
+    id: str
+    title: str
+    #: A word for how bad it can be, and the same as a sentence.
+    effect: str
+    warning: str
+    #: Empty where the older release just lacks what `after` says.
+    before: str
+    after: str
+    since: str
+    write: str
+    doc: str
+
+
+class Upgrade(NamedTuple):
+    older: str
+    newer: str
+    #: Those that bear on the launch, worst first.
+    changes: Sequence[Changed]
+    #: How many do not, and the page that has them all.
+    others: int
+    doc: str
+
+    def as_json(self) -> dict[str, Any]:
+        return self._asdict() | {"changes": [change._asdict() for change in self.changes]}
+
+
 class Validation(NamedTuple):
     sent: Mapping[str, Any]
     applied: Distribution
@@ -80,6 +109,8 @@ class Result:
     validation: Validation | None = None
     findings: Sequence[Described] = ()
     notes: Sequence[str] = ()
+    #: On the newest range of a span, with `--all-releases`.
+    upgrade: Upgrade | None = None
 
     def as_json(self) -> dict[str, Any]:
         v = self.validation
@@ -96,6 +127,7 @@ class Result:
             "validation": v and {"sent": v.sent, "applied": v.applied.parameters},
             "findings": [finding._asdict() | {"doc": finding.doc} for finding in self.findings],
             "notes": self.notes,
+            **({"upgrade": self.upgrade.as_json()} if self.upgrade else {}),
         }
 
 
