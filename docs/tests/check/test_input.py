@@ -220,3 +220,10 @@ def test_a_verl_config_of_ones_own(check, write):
 def test_a_verl_config_that_inherits_all_its_sampling_is_checked(check, write):
     file = write("mine.yaml", "defaults: [ppo_trainer, _self_]\ndata: {train_batch_size: 8}")
     assert (check(file).verdict, check(file, f"{R}top_p=0.9").verdict) == ("ok", "mismatch")
+
+
+def test_a_variable_that_the_script_unsets_is_not_taken_from_the_checkers_environment(check, write, monkeypatch):
+    monkeypatch.setenv("P", "0.9")
+    launch = f"python -m verl.trainer.main_ppo {R}name=vllm '{R}top_p=\"${{oc.decode:${{oc.env:P,1.0}}}}\"'\n"
+    assert check(write("set.sh", launch), "--target", "verl@0.9.1").written["top_p"] == 0.9
+    assert check(write("unset.sh", f"unset P\n{launch}"), "--target", "verl@0.9.1").written["top_p"] == 1.0

@@ -191,15 +191,9 @@ class _Evaluation:
             raise _Unresolved(_without_quotations(error)) from None
 
     def _call(self, name: str, arguments: tuple[Any, ...]) -> Any:
-        from omegaconf.resolvers import oc
-
         match name, arguments:
-            case "oc.env", (str(variable), *_) if (exported := self.environment.get(variable)) is not None:
-                if isinstance(exported, Unknown):
-                    raise _NotKnown(Leaf(exported))
-                return exported
-            case "oc.env", _:
-                return oc.env(*arguments)
+            case "oc.env", (str(variable),) | (str(variable), _):
+                return self._variable(variable, *arguments[1:])
             case "oc.decode", (str(text),):
                 return self._evaluated(text, "singleElement", "VALUE_MODE")
             case "oc.decode", (None,):
@@ -211,6 +205,17 @@ class _Evaluation:
         if name in ARITHMETIC:
             raise _Unresolved(f"{name} takes two numbers")
         raise _Unresolved(f"{name} is not a call of oc.select, oc.env, oc.decode, {', '.join(ARITHMETIC)}")
+
+    def _variable(self, name: str, *default: Any) -> str | None:
+        """Give a variable of the launch's environment, or else the default as text."""
+        value = self.environment.get(name)
+        if isinstance(value, Unknown):
+            raise _NotKnown(Leaf(value))
+        if value is not None:
+            return value
+        if not default:
+            raise _Unresolved(f"Environment variable '{name}' not found")
+        return None if default[0] is None else str(default[0])
 
     def _selected(self, name: str, default: Any = None) -> Any:
         try:
@@ -244,8 +249,7 @@ def _first_reference(text: str) -> str:
 
 def _without_quotations(error: Exception) -> str:
     """Give an error's first line. The parser's quote the text that they stumble on, which may be a variable's."""
-    line = str(error).partition("\n")[0][:200]
-    return line if isinstance(error, KeyError) else re.sub(r"""['"].*""", "...", line)
+    return re.sub(r"""['"].*""", "...", str(error).partition("\n")[0][:200])
 
 
 @lru_cache(maxsize=1024)
