@@ -31,11 +31,11 @@ EXAMPLE = "toy train --top_p 0.5\n"
 TAKE_DIGESTS = """
 import sys
 from pathlib import Path
-from conformance import digests, shipped
+from conformance import digests, history
 from rl_sampling.frameworks.registry import FRAMEWORKS
 checkout = FRAMEWORKS["toy"].checkout
 digests.save(checkout, {version: Path(version) for version in checkout.releases.VERSIONS})
-shipped.save(checkout, Path("2.0"))
+history.save(checkout, Path("2.0"))
 """
 
 
@@ -106,6 +106,14 @@ def test_a_newer_release_with_the_same_code_is_tied(check, tmp_path):
     assert "Toy 3.0 is newer than the releases that were run. It is tied to 2.0" in result.said
 
 
+def test_a_newer_release_is_not_taken_for_an_older_one_by_what_it_has_reworded(check, tmp_path):
+    tree(tmp_path, "3.0", CHECKED, FILTERED + "    return cut(logits, config.top_p)\n")
+    assert check("toy train --top_p 0.9").ids == ["changed-code"]
+    assert check("toy train --top_p 1.0").verdict == "ok"
+    tree(tmp_path, "3.0", CHECKED, FILTERED.replace("nucleus(", "cut("))
+    assert check("toy train --top_p 0.9").ids == ["changed-code"]
+
+
 def test_an_installed_framework_is_read_and_never_imported(check, tmp_path):
     site = tmp_path / ".venv/site-packages"
     tree(site, "", CHECKED, FILTERED)
@@ -156,7 +164,7 @@ def test_a_module_counts_only_if_the_fork_imports_it(check, tmp_path):
     write(tmp_path, {"toy/spare.py": "top_p = 0.5\n", "mine/agent.py": "\nrequest['top_p'] = 0.5\n"})
     assert check("toy train").verdict == "ok"
     tree(tmp_path, "1.0", f"from mine import agent\n{ROLLOUT}")
-    assert "own: mine/agent.py:2 (sets top_p)." in check("toy train").said
+    assert "has: mine/agent.py:2 (sets top_p)." in check("toy train").said
 
 
 def test_a_file_that_cannot_be_parsed_is_no_all_clear(check, tmp_path):

@@ -54,13 +54,29 @@ def test_a_range_has_a_verdict_if_its_releases_agree(check, write, recipe):
     assert [finding["id"] for finding in check(recipe).findings] == ["unknown-release"]
 
 
-@pytest.mark.parametrize("line", [f"trl @ {GIT}@69ad852e", GIT, f"{GIT}@main"])
-def test_a_commit_narrows_nothing_and_says_how_to_get_an_answer(check, write, recipe, line):
+@pytest.mark.parametrize("line", [f"trl @ {GIT}@0000000abc", GIT, f"{GIT}@main"])
+def test_an_unknown_commit_narrows_nothing_and_says_how_to_get_an_answer(check, write, recipe, line):
     unpinned = check(recipe).ranges
     write("requirements.txt", line)
     result = check(recipe)
     assert result.ranges == unpinned
     assert result.findings[0]["fix"].startswith("install the TRL that requirements.txt asks for")
+
+
+@pytest.mark.parametrize(
+    ("commit", "verdict"), [("69ad852e5654a77f", "mismatch"), ("1bca495", "mismatch"), ("5c08897", "ok")]
+)
+def test_a_commit_of_upstreams_has_the_features_of_its_code(check, write, recipe, commit, verdict):
+    """The first does not divide its logits by the temperature, and the second has a default top-k of 50."""
+    write("requirements.txt", f"trl @ {GIT}@{commit}")
+    result = check(recipe)
+    assert (result.verdict, result.release_from.split(",")[0]) == (verdict, "the commit that requirements.txt pins")
+
+
+def test_a_commit_with_code_that_no_release_has_is_no_all_clear(check, write, recipe):
+    write("requirements.txt", f"trl @ {GIT}@7a78320f5")
+    (finding,) = check(recipe).findings
+    assert (finding["id"], finding["file"]) == ("changed-code", "requirements.txt")
 
 
 @pytest.mark.parametrize("line", ["trl==99.0", "trl<0.10"])

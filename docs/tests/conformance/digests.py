@@ -22,9 +22,14 @@ def of_rules(checkout: Checkout) -> str:
 
 
 def save(checkout: Checkout, roots: Mapping[str, Path]) -> None:
-    """Take the digests of the releases in these folders. Each entry gets a line, so that a diff stays short."""
+    """Take the digests of the releases in these folders."""
+    write_tables(checkout.folder / "digests.json", _tables(checkout, roots))
+
+
+def write_tables(file: Path, tables: Mapping[str, Any]) -> None:
+    """Write JSON with a line for each entry of each table, so that a diff stays short."""
     lines = []
-    for name, table in _tables(checkout, roots).items():
+    for name, table in tables.items():
         if isinstance(table, dict):
             rows = ",\n".join(f"{_compact(key)}:{_compact(value)}" for key, value in table.items())
             lines.append(f'"{name}":{{\n{rows}}}')
@@ -33,7 +38,7 @@ def save(checkout: Checkout, roots: Mapping[str, Path]) -> None:
             lines.append(f'"{name}":[\n{rows}]')
         else:
             lines.append(f'"{name}":{_compact(table)}')
-    (checkout.folder / "digests.json").write_text("{" + ",\n".join(lines) + "}\n", encoding="utf-8")
+    file.write_text("{" + ",\n".join(lines) + "}\n", encoding="utf-8")
 
 
 def _tables(checkout: Checkout, roots: Mapping[str, Path]) -> dict[str, Any]:

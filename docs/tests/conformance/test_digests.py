@@ -1,5 +1,6 @@
 """The digests that the package ships."""
 
+import json
 from itertools import pairwise
 
 import pytest
@@ -49,3 +50,12 @@ def test_a_digest_is_the_same_on_every_python():
     found = reduce(TreeFile("sampler.py", CODE.encode()), {})
     assert [each.subject for each in found] == ["top_k", "*", "temperature", "top_p", "min_p", "*", "temperature"]
     assert syntax.digest([each.digest for each in found]) == "6704b189f9"
+
+
+@pytest.mark.parametrize("system", FRAMEWORKS)
+def test_the_commits_name_only_todays_releases_features_and_parts(system):
+    checkout = FRAMEWORKS[system].checkout
+    tables, advice = json.loads((checkout.folder / "commits.json").read_bytes()), "run `conformance.history`"
+    assert {version for row in tables["commits"] for version in row[2].split()} <= {*checkout.releases.VERSIONS}, advice
+    assert {feature for feature, _ in tables["borrowed"]} <= checkout.marks.keys(), advice
+    assert {part for row in tables["changes"] for part in row[4]} <= {*checkout.parts, "validation"}, advice

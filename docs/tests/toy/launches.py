@@ -15,7 +15,7 @@ def _launches(program: Program) -> list[Launch]:
 SIGNS = Signs(
     surely=_launches,
     launch=r"\btoy +train",
-    words={"shell": r"\btoy\b"},
+    words={},
     commands=(NAME,),
     flags=Flags((STEPS,), lambda: (STEPS, *DEFAULTS)),
 )

@@ -12,10 +12,11 @@ from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks.checkouts import Use
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.frameworks.settings import Refusal
-from rl_sampling.frameworks.trees import copies
+from rl_sampling.frameworks.trees import copies, programs
 from rl_sampling.frameworks.trees.changes import Change, changes
 from rl_sampling.frameworks.trees.known import ANY, NAMES, UNREAD, VALIDATION
 from rl_sampling.frameworks.trees.placement import Placed
+from rl_sampling.launches.release_in_use import Found
 from rl_sampling.model.distribution import RAW
 from rl_sampling.model.parameters import parameter_of
 from rl_sampling.read.document import Leaf
@@ -38,15 +39,10 @@ class _Place(NamedTuple):
     for_validation: bool = False
 
 
-def weighed(judgement: Judgement, placed: Placed | None, ignore: Collection[str]) -> Judgement:
+def weighed(judgement: Judgement, found: Found, ignore: Collection[str]) -> Judgement:
     """Add `changed-code` if such code could change the answer. A mismatch or a failure that it cannot touch stays."""
-    launch = judgement.case.launch
-    places = [_Place(leaf.file or "", leaf.line or 1, leaf.value.reason, ANY) for leaf in launch.own_code]
-    found = _changes(judgement, placed)
-    if found:
-        relevance = _Relevance(judgement, found)
-        places += map(_place, sorted(filter(relevance.matters, found), key=_rank))
-        judgement = _without_strays_that_are_read(judgement, found)
+    places = list(_places(judgement, found))
+    judgement = _without_strays_that_are_read(judgement, found.placed)
     if not places:
         return judgement
     if ID in ignore:
@@ -59,11 +55,23 @@ def weighed(judgement: Judgement, placed: Placed | None, ignore: Collection[str]
     return replace(judgement, findings=[_finding(judgement, places), *standing], doubts=())
 
 
-def _changes(judgement: Judgement, placed: Placed | None) -> list[Change]:
-    target, settings = judgement.target, judgement.settings
+def _places(judgement: Judgement, found: Found) -> Iterator[_Place]:
+    """List the code that could change the answer, what matters most first."""
+    target, settings, launch = judgement.target, judgement.settings, judgement.case.launch
+    checkout = FRAMEWORKS[target.framework].checkout
     config = {key: value for key, value in settings.values.items() if key not in settings.unknown}
     use = Use(target.release, target.path, config, settings.facts)
-    return changes(FRAMEWORKS[target.framework].checkout, placed, judgement.case.launch, use)
+    yield from (_Place(leaf.file or "", leaf.line or 1, leaf.value.reason, ANY) for leaf in launch.own_code)
+    yield from map(_place, _that_matter(judgement, changes(checkout, found.placed, launch, use)))
+    if found.pin and found.pin.commit:
+        unused = set(checkout.unused(use))
+        run = [change for change in found.pin.commit.changes if unused.isdisjoint(change.statement.parts)]
+        what = "pins a commit that has some; install it to see the lines"
+        yield from (_place(each)._replace(file=found.pin.file, what=what) for each in _that_matter(judgement, run))
+
+
+def _that_matter(judgement: Judgement, found: Sequence[Change]) -> list[Change]:
+    return sorted(filter(_Relevance(judgement, found).matters, found), key=_rank) if found else []
 
 
 class _Relevance:
@@ -71,7 +79,7 @@ class _Relevance:
 
     def __init__(self, judgement: Judgement, found: Sequence[Change]) -> None:
         self.judgement = judgement
-        self.strays = {stray.keys[-1] for stray in judgement.settings.strays}
+        self.strays = {stray.keys[-1] for stray in judgement.settings.strays} - NAMES
         self.at_fault = {name for finding in judgement.findings for name in _parameters(finding)}
         #: What each function does now. A release's statement that it lacks may only have been reworded.
         self.added = {_job(change) for change in found if not change.is_missing}
@@ -81,7 +89,7 @@ class _Relevance:
         if change.is_missing and _job(change) in self.added:
             return False
         if subject == ANY or subject in self.strays:
-            return True
+            return action != "passes"
         if _LOGPROBS.search(subject):
             return self._logprobs_matter and (action != "passes" or change.is_missing)
         if subject not in NAMES:
@@ -130,16 +138,15 @@ def _place(change: Change) -> _Place:
     return _Place(copies.shown(change.file), change.line, what, statement.subject, VALIDATION in statement.parts)
 
 
-def _without_strays_that_are_read(judgement: Judgement, found: Sequence[Change]) -> Judgement:
-    read = {change.statement.subject for change in found if not change.is_missing} - NAMES
-    kept = [
-        finding
-        for finding in judgement.findings
-        if not (
-            isinstance(finding.subject, Stray) and finding.verdict == "ignored" and finding.subject.keys[-1] in read
-        )
-    ]
-    return replace(judgement, findings=kept)
+def _without_strays_that_are_read(judgement: Judgement, placed: Placed | None) -> Judgement:
+    """Drop each stray key that the repository's code reads. What that does to sampling shows as a change."""
+    launch, checkout = judgement.case.launch, FRAMEWORKS[judgement.target.framework].checkout
+    root = placed.root if placed else None
+    strays = [(each, each.subject) for each in judgement.findings if isinstance(each.subject, Stray)]
+    if not strays or not ((placed and not placed.is_release) or programs.started_by(checkout, launch, root)):
+        return judgement
+    read = [finding for finding, stray in strays if programs.reads(launch, root, stray.keys)]
+    return replace(judgement, findings=[finding for finding in judgement.findings if finding not in read])
 
 
 def _stands(finding: Finding, places: Sequence[_Place]) -> bool:
@@ -164,19 +171,19 @@ def _parameters(finding: Finding) -> Iterator[str]:
 
 def _finding(judgement: Judgement, places: Sequence[_Place]) -> Finding:
     name, otherwise = SYSTEMS[judgement.target.framework].name, verdict_of(judgement.findings)
-    message = f"This launch runs sampling code that is not {name}'s own: {_listed(places)}."
+    message = f"This launch runs sampling code that no release of {name} has: {_listed(places)}."
     if otherwise != "unchecked":
         ids = ", ".join(dict.fromkeys(finding.id for finding in judgement.findings))
         message += (
             f" On {name} {judgement.target.version} as it is, the verdict would be {otherwise}{ids and f' ({ids})'}."
         )
-    return Finding("unchecked", ID, "", message, "", Leaf(None, places[0].file, places[0].line))
+    return Finding("unchecked", ID, "", message, "", Leaf(None, places[0].file, places[0].line or None))
 
 
 def _listed(places: Sequence[_Place]) -> str:
     lines: dict[str, dict[str, None]] = {}
     for place in places:
-        lines.setdefault(f"{place.file}:{place.line}", {})[place.what] = None
+        lines.setdefault(f"{place.file}:{place.line}" if place.line else place.file, {})[place.what] = None
     shown = [f"{where} ({', '.join(whats)})" for where, whats in lines.items()]
     rest = f"; and {len(shown) - MAX_PLACES} more" if shown[MAX_PLACES:] else ""
     return "; ".join(shown[:MAX_PLACES]) + rest

@@ -83,25 +83,28 @@ class Checker:
             ranges = [each for each in ranges if _fits(each.judgement)] or ranges[-1:]
         elif not case.target.is_span and not self.all_releases:
             ranges = _as_if_complete(ranges)
-        ranges = [
-            each._replace(judgement=changed_code.weighed(each.judgement, found.placed, self.ignore)) for each in ranges
-        ]
+        ranges = [each._replace(judgement=changed_code.weighed(each.judgement, found, self.ignore)) for each in ranges]
         if self.all_releases:
             found = found._replace(origin="--all-releases", tree=None)
             return [self._result([each], found) for each in self._joined(ranges, by_finding=True)]
-        return [self._result(self._joined(ranges, nearest=found.placed.nearest if found.placed else ""), found)]
+        return [self._result(self._joined(ranges, nearest=found.nearest), found)]
 
     def _result(self, ranges: Sequence[_Range], found: Found) -> Result:
         """The newest range's result, if the others have its verdict."""
         verdicts = [RangeVerdict(label(each.versions), self._verdict(each.judgement)) for each in ranges]
         alike = (each for each in ranges if self._verdict(each.judgement) == verdicts[-1].verdict)
         newest = replace(ranges[-1].judgement, stands_for=[version for each in alike for version in each.versions])
+        is_settled = len({verdict for _, verdict in verdicts}) == 1 and not found.rivals
+        if not is_settled and newest.training and "unknown-release" not in self.ignore:
+            # The others are not shown, so no fix is searched for.
+            newest = replace(newest, findings=[each for each in newest.findings if each.id == changed_code.ID])
         result = replace(result_of(newest, self.ignore), release_from=found.origin, ranges=verdicts)
-        if len({verdict for _, verdict in verdicts}) == 1 and not found.rivals:
+        if is_settled:
             return result
         if "unknown-release" in self.ignore:
             return replace(result, notes=[*result.notes, "Left out by --ignore: unknown-release."])
-        return replace(result, verdict="unchecked", findings=[_unknown_release(result, found)])
+        lines = [each for each in result.findings if each.id == changed_code.ID]
+        return replace(result, verdict="unchecked", findings=[*lines, _unknown_release(result, found)])
 
     def _verdict(self, judgement: Judgement) -> Verdict:
         return verdict_of(judgement.findings_without(self.ignore))
@@ -165,11 +168,11 @@ def _unknown_release(result: Result, found: Found) -> Described:
     listed = "; ".join(f"{releases}: {verdict}" for releases, verdict in result.ranges)
     message = f"The verdict depends on the release of {name}, which is not known. {listed}."
     fix = f"name yours, as in --target {target}; or see each with --all-releases"
-    if found.rivals and found.tree:
+    if found.rivals and found.tree and found.tree.root:
         roots = ", ".join(map(copies.shown, [found.tree.root, *found.rivals]))
         message = f"The repository has several copies of {name}, and nothing says which this launch imports: {roots}."
         fix = "run this command from inside the copy that you use"
-    elif found.placed:
+    elif found.nearest:
         message = f"The code of this {name} lies between releases, and does not show which it behaves as. {listed}."
     elif found.advice:
         fix = f"{found.advice}; or {fix}"

@@ -36,7 +36,7 @@ class Use(NamedTuple):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Checkout:
     releases: type[Release]
-    #: The framework's folder, which holds `statements.toml`, `checkout.toml`, `digests.json` and `shipped.txt`.
+    #: The framework's folder, which holds `statements.toml`, `checkout.toml` and what is generated from them.
     #: Without them, a tree is placed by its number.
     folder: Path
     #: The name under which it is imported.

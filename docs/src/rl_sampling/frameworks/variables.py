@@ -62,7 +62,7 @@ def sglang_logprobs(
 ) -> Distribution | None:
     """Give what SGLang's logprobs describe, and record where a variable takes the temperature out of them."""
     usual, original = run.reported("sglang", applied), run.reported("sglang", applied, "original")
-    is_old = precedes(run.engine_versions["sglang"], "0.5.4")
+    is_old = "sglang" in run.engine_versions and precedes(run.engine_versions["sglang"], "0.5.4")
     variable = variables.get(OLD_SGLANG_ORIGINAL if is_old else SGLANG_ORIGINAL)
     if variable is None or usual is None or original is None or usual == original:
         return usual

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.frameworks.trees import copies, numbers
+from rl_sampling.frameworks.trees.commits import Commit, commit_of
 from rl_sampling.frameworks.trees.memory import remembered
 from rl_sampling.model.releases import Release
 from rl_sampling.read import requirements
@@ -19,12 +20,13 @@ class Pinned(NamedTuple):
     file: str
     #: Oldest first. There are none for a commit that cannot be placed. One that is not covered keeps its name.
     versions: Sequence[str]
+    #: Where the pin is one commit, and that is known.
+    commit: Commit | None = None
 
 
 def pinned(launch: Launch) -> Pinned | None:
-    table = FRAMEWORKS[launch.framework].releases
     if own := list(requirements.pins_among(launch.requirements, launch.framework)):
-        return Pinned(launch.file or "", _allowed(table, own[-1:]))  # a later install replaces an earlier one
+        return _pinned(launch.framework, launch.file or "", tuple(own[-1:]))  # a later install replaces an earlier one
     folders = copies.project_folders(copies.starting_points(launch)[0])
     return next(filter(None, (_in_folder(launch.framework, folder) for folder in folders)), None)
 
@@ -35,8 +37,16 @@ def _in_folder(framework: str, folder: Path) -> Pinned | None:
         files = {file: requirements.pins_in(file, framework) for file in sorted(folder.glob(pattern)) if file.is_file()}
         if pins := [pin for own in files.values() for pin in own]:
             names = " or ".join(copies.shown(file) for file, own in files.items() if own)
-            return Pinned(names, _allowed(FRAMEWORKS[framework].releases, pins))
+            return _pinned(framework, names, tuple(dict.fromkeys(pins)))
     return None
+
+
+@remembered
+def _pinned(framework: str, file: str, pins: tuple[Pin, ...]) -> Pinned:
+    checkout = FRAMEWORKS[framework].checkout
+    versions = _allowed(checkout.releases, pins)
+    commit = None if versions or pins[1:] else commit_of(checkout, pins[0].ref)
+    return Pinned(file, commit.tree.versions if commit else versions, commit)
 
 
 def _allowed(table: type[Release], pins: Sequence[Pin]) -> Sequence[str]:

@@ -28,6 +28,8 @@ class Found(NamedTuple):
     tree: SourceTree | None = None
     #: That tree, if it is its code that is judged.
     placed: Placed | None = None
+    #: The pin, if it is a commit whose code is judged from our records.
+    pin: pins.Pinned | None = None
     #: Whether the user's release may be any of them, so that those which the config cannot run on are left out.
     is_open: bool = False
     #: How to say which it is, where there is a better way than `--target`.
@@ -35,6 +37,12 @@ class Found(NamedTuple):
     #: Other copies that the launch could import as well.
     rivals: Sequence[Path] = ()
     notes: Sequence[str] = ()
+
+    @property
+    def nearest(self) -> str:
+        """The release that its code is most like, if its code is known."""
+        code = self.placed or (self.pin.commit if self.pin else None)
+        return code.nearest if code else ""
 
 
 def release_of(launch: Launch, asked: Target) -> Found:
@@ -64,8 +72,7 @@ def _of_tree(framework: str, placed: Placed, origin: str) -> Found:
     found = Found(versions, origin, placed.tree, placed)
     if not placed.nearest:
         return found._replace(origin=f"{origin}, by its number alone", placed=None)
-    if versions[1:]:
-        found = found._replace(origin=f"{origin}, whose code lies among {label(versions)}")
+    found = found._replace(origin=origin + _among(versions))
     if numbers.is_newer(FRAMEWORKS[framework].releases, placed.number):
         note = (
             f"{name} {placed.number} is newer than the releases that were run. It is tied to {placed.nearest} "
@@ -73,6 +80,10 @@ def _of_tree(framework: str, placed: Placed, origin: str) -> Found:
         )
         found = found._replace(notes=[note])
     return found
+
+
+def _among(versions: Sequence[str]) -> str:
+    return f", whose code lies among {label(versions)}" if versions[1:] else ""
 
 
 @remembered
@@ -91,8 +102,11 @@ def _of_pin(launch: Launch) -> Found | None:
     if pinned is None:
         return None
     advice = f"install the {SYSTEMS[launch.framework].name} that {pinned.file} asks for, whose code is then read"
+    if pinned.commit:
+        origin = f"the commit that {pinned.file} pins{_among(pinned.versions)}"
+        return Found(pinned.versions, origin, pinned.commit.tree, pin=pinned, advice=advice)
     if not pinned.versions:
-        note = f"{pinned.file} pins a commit or a branch, which says nothing of its code. To be sure, {advice}."
+        note = f"{pinned.file} pins a branch, or a commit that is not known here. To be sure, {advice}."
         return Found(is_open=True, advice=advice, notes=[note])
     origin = f"the newest that {pinned.file} allows" if pinned.versions[1:] else f"pinned in {pinned.file}"
     return Found(pinned.versions, origin, is_open=len(pinned.versions) > 1, advice=advice)

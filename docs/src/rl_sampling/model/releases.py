@@ -53,9 +53,10 @@ def varies(values: Mapping[str, T], source: str, about: str) -> Feature[T]:
 
 
 class SourceTree(NamedTuple):
-    """A system's code on this disk."""
+    """A system's code, which need be no release."""
 
-    root: Path
+    #: None for a commit that is not on this disk.
+    root: Path | None
     #: The releases that it can be, oldest first.
     versions: tuple[str, ...] = ()
     #: Each feature that its code decides against one of those, with a version that has the feature as the tree does.
@@ -84,6 +85,10 @@ class Release:
         for feature, version in tree.borrowed if own.is_tree else ():
             vars(own)[feature] = getattr(type(self)(version), feature)
         return own
+
+    @property
+    def root(self) -> Path | None:
+        return self.tree.root if self.tree else None
 
     @property
     def is_tree(self) -> bool:

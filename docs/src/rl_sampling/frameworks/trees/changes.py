@@ -28,7 +28,7 @@ def changes(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use)
 
     `placed` is the framework's tree, where it is that tree's code that is judged.
     """
-    root = use.release.tree.root if use.release.tree else None
+    root = use.release.root
     started = (*programs.started_by(checkout, launch, root), *checkout.plugins(use))
     if not started and (not placed or placed.is_release):
         return []
@@ -41,6 +41,11 @@ def changes(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use)
         unused=frozenset(checkout.unused(use)),
     )
     return _changes(code)
+
+
+def of_tree(checkout: Checkout, placed: Placed) -> list[Change]:
+    """List a tree's changes in all of its parts."""
+    return _changes(_Code(checkout, placed, placed.tree.versions, (), (placed.root,), frozenset()))
 
 
 class _Code(NamedTuple):
@@ -58,8 +63,8 @@ class _Code(NamedTuple):
 
     def name_of(self, file: Path) -> str:
         """Name a file as it is imported, so that the folders above it put it in no part."""
-        if self.placed and file.is_relative_to(self.placed.tree.root):
-            return file.relative_to(self.placed.tree.root).as_posix()
+        if self.placed and file.is_relative_to(self.placed.root):
+            return file.relative_to(self.placed.root).as_posix()
         names = (file.relative_to(root).as_posix() for root in self.roots if file.is_relative_to(root))
         return min(names, key=len, default=file.name)
 
@@ -73,7 +78,7 @@ class _Code(NamedTuple):
 def _changes(code: _Code) -> list[Change]:
     checkout, placed = code.checkout, code.placed
     known = frozenset().union(*(checkout.digests.by_release.get(version, ()) for version in code.versions))
-    in_tree = {placed.tree.root / source.name: source for source in placed.sources} if placed else {}
+    in_tree = {placed.root / source.name: source for source in placed.sources} if placed else {}
     upstreams = {file: source for file, source in in_tree.items() if not programs.is_own(checkout, file)}
     statements = placed.statements if placed else {}
 
@@ -105,7 +110,7 @@ def _missing(checkout: Checkout, placed: Placed, parsed_now: Sequence[Statement]
     """Find what every release that the tree can be has, and the tree has neither in that file nor in a new one."""
     if placed.is_same:
         return
-    digests, root = checkout.digests, placed.tree.root
+    digests, root = checkout.digests, placed.root
     shared = frozenset.intersection(*(digests.by_release[version] for version in placed.tree.versions))
     present = {(name, statement.digest) for name, own in placed.statements.items() for statement in own}
     anywhere = {digest for _, digest in present} | {statement.digest for statement in parsed_now}

@@ -7,15 +7,13 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, Literal, NamedTuple
 
-from rl_sampling.frameworks.trees.known import ANY, NAMES
+from rl_sampling.frameworks.trees.known import ANY, NAMES, OWN_NAME
 from rl_sampling.frameworks.trees.syntax import one_line
 from rl_sampling.model.parameters import PARAMETERS
 
 #: `passes` hands a value on under its own name, and `reads` is any other use that gives it no new value. `drops` turns
 #: one off. `adds` gives a request a key that is no sampling value and is not known to be harmless.
 Action = Literal["sets", "drops", "reads", "passes", "adds"]
-#: A name of the user's own for a sampling value, such as `val_temperature`.
-_OWN_NAME = re.compile(r"(^|_)(temperature|top_[pk]|min_p)(_|$)")
 _REQUEST = re.compile(r"(?i)sampling_?params|generation_?config|generation_kwargs")
 #: Keys of a request that leave each token's distribution alone.
 _HARMLESS = re.compile(
@@ -169,7 +167,7 @@ class _Search:
             yield Effect("reads", "temperature", call.lineno, (called,))
 
     def _is_subject(self, name: str) -> bool:
-        if name in NAMES or _OWN_NAME.search(name):
+        if name in NAMES or OWN_NAME.search(name):
             return True
         return bool(name) and not _REQUEST.search(name) and self.context.is_listed(name)
 

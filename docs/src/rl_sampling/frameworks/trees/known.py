@@ -1,6 +1,7 @@
 """The digests of each release's sampling code, which a framework's folder holds as `digests.json`."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -11,6 +12,8 @@ from rl_sampling.model.parameters import PARAMETERS
 
 #: The names of sampling values. `regex` and `json_schema` have too many other uses.
 NAMES = frozenset(PARAMETERS).difference(["regex", "json_schema"]) | {"logits_processor", "logits_processors"}
+#: A name of the user's own for a sampling value, such as `val_temperature`.
+OWN_NAME = re.compile(r"(^|_)(temperature|top_[pk]|min_p)(_|$)")
 #: The subject of code that could set any sampling value.
 ANY = "*"
 #: The part of each framework that runs for validation alone.

@@ -14,6 +14,7 @@ def remembered(function: C) -> C:
     return cast(C, _caches[-1])
 
 
-def forget() -> None:
+def forget(but: object = None) -> None:
     for each in _caches:
-        each.cache_clear()
+        if each is not but:
+            each.cache_clear()

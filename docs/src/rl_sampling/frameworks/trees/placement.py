@@ -1,8 +1,9 @@
 """Place a source tree among a framework's releases, by the statements that it shares with each."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby, zip_longest
 from pathlib import Path
 
 from rl_sampling.frameworks.checkouts import Checkout
@@ -19,6 +20,7 @@ REACH = 3
 
 @dataclass(frozen=True, eq=False)
 class Placed:
+    root: Path
     tree: SourceTree
     #: The version that it states.
     number: str
@@ -36,32 +38,49 @@ class Placed:
 def place(checkout: Checkout, root: Path, number: str = "") -> Placed:
     """`number` is the version that a package manager gives the tree. Otherwise the tree's own is read."""
     table, digests = checkout.releases, checkout.digests
-    number = (number or checkout.number(root) or "unknown").split()[0][:40]
+    number = _plain(number or checkout.number(root))
     sources = files.sources(checkout, root)
     statements = {source.name: _statements(checkout, source) for source in sources}
     # An installed package comes without the files beside it, so those place no tree.
     inside = f"{checkout.package}/"
-    own = {each.digest for name, found in statements.items() if name.startswith(inside) for each in found}
+    own = [each for name, found in statements.items() if name.startswith(inside) for each in found]
     packaged = {each.digest for each in digests.statements if each.file.startswith(inside)}
     releases = {version: theirs & packaged for version, theirs in digests.by_release.items()}
-    distances = {version: len(own ^ theirs) for version, theirs in releases.items()}
+    own_digests = {each.digest for each in own}
+    distances = {version: len(own_digests ^ theirs) for version, theirs in releases.items()}
     least = min(distances.values(), default=0)
     by_number = tuple(numbers.releases_numbered(table, number))
-    if own.isdisjoint(packaged) or (least and numbers.is_older(table, number)):
-        return Placed(SourceTree(root, by_number), number)
+    has_code = bool(releases) and any(each.action for each in own)
+    if not has_code or (least and numbers.is_older(table, number)):
+        return Placed(root, SourceTree(root, by_number), number)
 
     tied = [version for version in table.VERSIONS if distances[version] == least]
     nearest = [version for version in tied if version in by_number] or tied
-    if numbers.is_newer(table, number):
-        nearest = nearest[-1:]
-    held = {*nearest, *_neighbours(own, nearest[-1], releases)}
-    versions = tuple(version for version in table.VERSIONS if version in held)
     is_release = not least and all(source.digest in digests.files for source in sources)
-    borrowed = () if is_release and len(versions) == 1 else tuple(_borrowed(checkout, root, versions))
-    tree = SourceTree(root, versions, borrowed)
+    if numbers.is_newer(table, number) and nearest[-1] == table.VERSIONS[-1]:
+        # What it lacks was moved or reworded since, and shows no older release.
+        tree = SourceTree(root, table.VERSIONS[-1:])
+    else:
+        held = {*nearest, *_neighbours(own_digests, nearest[-1], releases)}
+        tree = SourceTree(root, tuple(version for version in table.VERSIONS if version in held))
+        if tree.versions[1:] or not is_release:
+            tree = tree._replace(borrowed=tuple(_borrowed(checkout, root, tree.versions)))
     return Placed(
-        tree, number, nearest[-1], is_same=not least, is_release=is_release, sources=sources, statements=statements
+        root,
+        tree,
+        number,
+        nearest[-1],
+        is_same=not least,
+        is_release=is_release,
+        sources=sources,
+        statements=statements,
     )
+
+
+def _plain(text: str) -> str:
+    """Take the number from the start of a file, which may hold anything."""
+    number = re.match(r"v?(\d[\w.+]{0,39})", text)
+    return number[1] if number else "unknown"
 
 
 def _statements(checkout: Checkout, source: TreeFile) -> Sequence[Statement]:
@@ -77,19 +96,20 @@ def parsed(checkout: Checkout, source: TreeFile) -> Sequence[Statement]:
     return reduce(source, checkout.parts)
 
 
-def _neighbours(own: Set[str], nearest: str, releases: Mapping[str, Set[str]]) -> Iterator[str]:
+def _neighbours(own: Set[str], nearest: str, releases: Mapping[str, Set[str]]) -> list[str]:
     """Find the releases near one that explain how a tree differs from it."""
     runs = [list(run) for _, run in groupby(releases, releases.__getitem__)]
     at = next(index for index, run in enumerate(runs) if nearest in run)
     earlier = [run[-1] for run in reversed(runs[max(at - REACH, 0) : at])]
     later = [run[0] for run in runs[at + 1 : at + 1 + REACH]]
     added, lacking = own - releases[nearest], releases[nearest] - own
-    for step in range(REACH):
-        for version in (*earlier[step : step + 1], *later[step : step + 1]):
-            # Forks delete code too, so only the very next release may explain what is lacking.
-            if added & releases[version] or (step == 0 and lacking - releases[version]):
-                added -= releases[version]
-                yield version
+    found = []
+    for version in filter(None, chain.from_iterable(zip_longest(earlier, later))):
+        if added & releases[version]:
+            added -= releases[version]
+            found.append(version)
+    # Forks delete code too, so what is lacking points only to the very next release, and only if nothing else does.
+    return found or [version for version in (*earlier[:1], *later[:1]) if lacking - releases[version]]
 
 
 def _borrowed(checkout: Checkout, root: Path, versions: Sequence[str]) -> Iterator[tuple[str, str]]:

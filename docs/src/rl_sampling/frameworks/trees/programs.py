@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from rl_sampling.frameworks.checkouts import Checkout
 from rl_sampling.frameworks.trees import copies
 from rl_sampling.frameworks.trees.files import digest_of_name
+from rl_sampling.frameworks.trees.known import NAMES, OWN_NAME
 from rl_sampling.frameworks.trees.memory import remembered
 from rl_sampling.read.kinds import start_of
 from rl_sampling.read.launch import Launch
@@ -21,6 +23,13 @@ def module_file(launch: Launch, name: str, root: Path | None) -> Path | None:
     source = name if name.endswith(".py") else f"{name.replace('.', '/')}.py"
     files = (os.path.join(folder, source) for folder in import_roots(launch, root))
     return next((Path(os.path.normpath(file)) for file in files if os.path.isfile(file)), None)
+
+
+def places_of(launch: Launch, name: str, root: Path | None) -> Iterator[Path]:
+    """List where a file may be. Scripts often hold a path of their author's machine, whose end is in the project."""
+    parts, roots = Path(name).parts, import_roots(launch, root)
+    for start in range(max(len(parts) - 1, 1)):
+        yield from (Path(os.path.normpath(folder.joinpath(*parts[start:]))) for folder in roots)
 
 
 def import_roots(launch: Launch, root: Path | None) -> list[Path]:
@@ -52,6 +61,22 @@ def started_by(checkout: Checkout, launch: Launch, root: Path | None) -> list[Pa
         return []  # such a program is how the values are written, so its reader has followed it
     top = copies.project_folders(copies.starting_points(launch)[0])[-1]
     return _trainers_in(checkout, top) if copies.is_project(top) else []
+
+
+def reads(launch: Launch, root: Path | None, keys: Sequence[str]) -> bool:
+    """Whether any code of a launch's repository names a key. A common name counts only after its section's."""
+    *sections, name = map(re.escape, keys)
+    is_telling = keys[-1] not in NAMES and OWN_NAME.search(keys[-1])
+    pattern = rf"\b{name}\b" if is_telling or not sections else rf"\b{sections[-1]}\W{{1,6}}(get\W+)?{name}\b"
+    tops = [copies.project_folders(copies.starting_points(launch)[0])[-1], *([root] if root else [])]
+    return any(_names(top, keys[-1], pattern) for top in dict.fromkeys(tops))
+
+
+@remembered
+def _names(top: Path, word: str, pattern: str) -> bool:
+    texts = (start_of(file) for file in islice(copies.python_files(top, skip=lambda folder: False), MAX_FILES))
+    code = (re.sub(rb"#.*", b"", text) for text in texts if word.encode(errors="replace") in text)
+    return any(re.search(pattern.encode(errors="replace"), text) for text in code)
 
 
 @remembered

@@ -83,7 +83,7 @@ def trace(run: Run[Release, Facts], config: Config) -> Trace:
         run.compare_scored(applied, scored, "trl-server-mask", "The server does not return the tokens that it kept.")
     else:
         run.compare_scored(applied, scored, "rloo" if run.path.startswith("rloo") else "kept-set-replay")
-    masks = run.path == "grpo-vllm" and run.release.mask_reads_reported and p[MASK] is not None
+    masks = run.path == "grpo-vllm" and run.release.mask_reads_reported and p.get(MASK) is not None
     if not masks and not corrects(run.path, p):  # then nothing reads the engine's logprobs
         return run.trace(p, sampler, sent, applied, None, scored)
     reported = engine.reported_by(run, p, applied) if flags is None else server.reported(run, p, flags, applied)

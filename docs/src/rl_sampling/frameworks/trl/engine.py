@@ -137,7 +137,7 @@ def _on_generate(run: Run[Release, Facts], sent: Config) -> Distribution:
 
 def _in_batches(run: Run[Release, Facts], sent: Config) -> Distribution:
     """Sample by continuous batching, which never reads the checkpoint, so that None is off."""
-    off = {name: value for name, value in transformers.OFF.items() if sent[name] is None}
+    off = {name: value for name, value in transformers.OFF.items() if sent.get(name) is None}
     params = run.serve("transformers", {**sent, **off})
     distribution = run.sample("transformers", params)
     for name in distribution.before_temperature.parameters.keys() - {"repetition_penalty"}:

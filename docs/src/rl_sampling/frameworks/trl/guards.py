@@ -56,7 +56,7 @@ def construct(run: Run[Release, Facts], config: Config) -> Params:
         else:
             _dropped(run, key, value)
     _require_parsable(release, p, run.facts.as_text)
-    if release.needs_generation_kwargs and run.path == "grpo-vllm" and p["vllm_mode"] == COLOCATE:
+    if release.needs_generation_kwargs and run.path == "grpo-vllm" and p.get("vllm_mode") == COLOCATE and EXTRAS in p:
         p.read(EXTRAS, dict)
     p[EXTRAS] = _extras(release, p)
     if p.get("top_k", 0) is None and release.none_top_k == 0:

@@ -13,18 +13,18 @@ from rl_sampling.model.values import Config, Params
 
 def wants_replay(run: Run[Release, Facts], p: Params) -> bool:
     """Whether the trainer asks for the sampler's kept set. Only the named fields decide."""
-    if not run.release.replays_in or run.path not in ("grpo-vllm", "async-grpo"):
+    if not run.release.replays_in or run.path not in ("grpo-vllm", "async-grpo") or "top_p" not in p:
         return False
     filters = p.read("top_p", lambda x: x < 1.0) or p.read("top_k", lambda k: k > 0)
     is_able = engine.vllm_release(run).returns_kept_sets
     if run.path == "async-grpo":
         return bool(filters and is_able)
-    wants = (filters or has_min_p(p)) and p[CORRECTION] and p.read("temperature", lambda t: t > 0)
+    wants = (filters or has_min_p(p)) and p.get(CORRECTION) and p.read("temperature", lambda t: t > 0)
     return bool(wants and is_able and engine.vllm_mode(run, p) in run.release.replays_in)
 
 
 def require_replayed_grammar(run: Run[Release, Facts], p: Params, *, replays: bool) -> None:
-    is_guarded = run.path == "grpo-vllm" and run.release.guards_more and p[CORRECTION]
+    is_guarded = run.path == "grpo-vllm" and run.release.guards_more and p.get(CORRECTION)
     if is_guarded and not replays and (key := grammar_key(p)):
         message = (
             "Structured outputs with the vLLM importance sampling correction need the candidate set of each sampled "

@@ -36,4 +36,5 @@ CHECKOUT: Checkout = Checkout(
     markers=[VERSION, "verl/trainer/ppo/ray_trainer.py"],
     number=lambda root: text_of(root / VERSION),
     unused=_unused,
+    plugins=lambda use: [file for files in use.facts.plugins.values() for file in files],
 )

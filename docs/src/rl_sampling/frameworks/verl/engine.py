@@ -37,9 +37,9 @@ def way_of(release: Release, p: Config, facts: Facts) -> Way:
         custom.insert(0, "agent.default_agent_loop")
     if release.has_own_scheduler:
         custom.insert(0, "mode")
-    if custom:
-        message = "Code of your own makes the requests. It may change any sampling value, and is not read."
-        raise Unsupported(message, custom[0], "verl-custom-loop")
+    if unread := [key for key in custom if key not in facts.plugins]:
+        message = "Code of your own makes the requests. It may change any sampling value, and was not found."
+        raise Unsupported(message, unread[0], "verl-custom-loop")
     if release.has_agent_loop:
         return "loop"
     return "chat" if release.has_chat_scheduler else "sync"
@@ -67,7 +67,7 @@ def _copied(run: Run[Release, Facts], p: Params) -> dict[str, Any]:
         message = "stop strings are only supported when detokenize is True. Set detokenize=True to use stop."
         p.refuse("stop", message, "verl-extra-keys")
     engine = engines.ENGINES[run.path]
-    known = [*engine.takes(engine.Release.at(run.engine_versions[run.path])), *keys_of(run.path).unmodelled]
+    known = [*engine.takes(engine.Release.at(run.engine_versions.get(run.path, ""))), *keys_of(run.path).unmodelled]
     penalty = {"repetition_penalty": 1.0} if run.release.has_config_class else {}
     return (penalty if run.path == "vllm" else NO_PENALTIES) | pick(grouped(p), *known)
 

@@ -1,5 +1,6 @@
 """What verl's config classes refuse before any rollout."""
 
+from rl_sampling.frameworks.verl.fork import fields
 from rl_sampling.frameworks.verl.keys import (
     LORA_RANKS,
     OTHER_SECTIONS,
@@ -8,7 +9,6 @@ from rl_sampling.frameworks.verl.keys import (
     defaults,
     has_old_actor,
     is_above,
-    names,
     strategy,
 )
 from rl_sampling.frameworks.verl.releases import Release
@@ -24,7 +24,7 @@ def rollout_config(config: Config, version: str = Release.VERSIONS[-1]) -> Param
 
 def accepted(release: Release, config: Config) -> Params:
     """Lay the config over the release's defaults, and raise where verl refuses it."""
-    penalty = {"repetition_penalty": 1.0} if "repetition_penalty" in names("RolloutConfig", release.like) else {}
+    penalty = {"repetition_penalty": 1.0} if "repetition_penalty" in fields(release, "RolloutConfig") else {}
     p = Params("verl", defaults(release) | penalty | dict(config))
     for key in config:
         if error := unexpected(release, key, config):
@@ -45,9 +45,9 @@ def unexpected(release: Release, key: str, config: Config) -> str | None:
     section, keyword, *_ = (*key.split("."), "")
     if key == TIS_CAP and config[key] not in (None, -1):
         return misplaced(release, key, config)
-    if not key.startswith(OTHER_SECTIONS) and section not in names("RolloutConfig", release.like):
+    if not key.startswith(OTHER_SECTIONS) and section not in fields(release, "RolloutConfig"):
         return UNEXPECTED.format("RolloutConfig", section)
-    if key.startswith(VAL) and keyword not in names("SamplingConfig", release.like):
+    if key.startswith(VAL) and keyword not in fields(release, "SamplingConfig"):
         return UNEXPECTED.format("SamplingConfig", keyword)
     return None
 

@@ -69,7 +69,14 @@ def defaults(release: Release) -> dict[str, Any]:
         "calculate_log_probs": release.keeps_logprobs,
         "logprobs_mode": "processed_logprobs",
     }
-    known = names("rollout", release.like)
+    # A commit between two releases has a key if it has the code that reads it.
+    dated = {
+        "val_kwargs": release.has_val_kwargs or release.has_agent_loop or release.has_chat_scheduler,
+        "calculate_log_probs": release.can_keep_logprobs,
+        "logprobs_mode": release.has_logprobs_mode,
+        "mode": "mode" in names("rollout", release.like) or not release.has_sync_mode,
+    }
+    known = names("rollout", release.like) - dated.keys() | {key for key, is_read in dated.items() if is_read}
     return {key: value for key, value in (HYDRA | switches).items() if key.partition(".")[0] in known}
 
 

@@ -43,7 +43,7 @@ def _with_config(program: Program, launch: Launch) -> Launch:
 SIGNS = Signs(
     surely=_launches,
     launch=r"actor_rollout_ref\.[\w.]{1,99}=|-m +verl\.trainer\.main_ppo",
-    words={"json": '"actor_rollout_ref"', "shell": r"\bverl|actor_rollout_ref"},
+    words={"json": '"actor_rollout_ref"'},
     own_sections=("actor_rollout_ref",),
     top_level=("actor_rollout_ref", "trainer", "algorithm"),
     hydra_configs=OWN_CONFIGS,

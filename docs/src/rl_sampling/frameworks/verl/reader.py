@@ -1,28 +1,26 @@
 """Read a verl launch: Hydra overrides, over verl's defaults or over a config file."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, reduce
+from functools import reduce
 from pathlib import Path
 
 from rl_sampling.frameworks import variables
 from rl_sampling.frameworks.settings import FLAG, Key, Missing, Refusal, Settings, compose, take
-from rl_sampling.frameworks.verl import adapter, guards, layout
+from rl_sampling.frameworks.verl import adapter, fork, guards, layout, plugins, start
 from rl_sampling.frameworks.verl import overrides as refusals
-from rl_sampling.frameworks.verl.entry import OWN_CONFIGS, Entry, checkout_defaults, entry_of
+from rl_sampling.frameworks.verl.entry import OWN_CONFIGS, Entry, entry_of
 from rl_sampling.frameworks.verl.facts import Facts
 from rl_sampling.frameworks.verl.keys import (
     HYDRA,
     ROLLOUT,
     VAL,
     defaults,
-    full_name,
     names,
     rollout_section,
-    switches_in,
 )
 from rl_sampling.frameworks.verl.layout import section
 from rl_sampling.frameworks.verl.releases import Release
-from rl_sampling.frameworks.verl.trainer import TEACHER
+from rl_sampling.frameworks.verl.start import NULL, SET
 from rl_sampling.model.parameters import PARAMETERS
 from rl_sampling.read import hydra_defaults
 from rl_sampling.read.document import MISSING, Leaf, Tree, Unknown
@@ -33,13 +31,9 @@ from rl_sampling.read.overrides import Override
 from rl_sampling.read.strays import Stray
 from rl_sampling.read.tree import find, merge, put
 
-#: Where the defaults of `main_generation` differ.
-GENERATION = {"top_p": 0.7, "top_k": 50}
 NO_TEMPERATURE = Missing("temperature", "the trainer reads it straight from the config", "verl-no-such-key")
 DELETED = Leaf(Unknown("deleted, so that some of verl's code takes a default of its own, and some raises"))
 NO_ENGINE = Leaf(Unknown("not set, though verl requires it"))
-#: These stand for a switch of Hydra's files, with a value and with none. The adapter knows the values that matter.
-SET, NULL = Leaf("as shipped"), Leaf(None)
 RUNTIME_ENV = "ray_kwargs.ray_init.runtime_env.env_vars"
 
 
@@ -75,11 +69,15 @@ def _is_written(entry: Tree | Leaf) -> bool:
 
 
 def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
-    entry, checkout = entry_of(launch), checkout_defaults(launch, release.version)
+    root = release.root
+    entry = entry_of(launch, root)
+    checkout = fork.sections(root, entry.verls_config) if root else {}
     rollout = rollout_section(entry.name)
     tree, refused = _composed(launch, release, entry, checkout)
     _require_sections(tree, rollout)
     usual = {*names("rollout", release.like), *names("RolloutConfig", release.like), *section(checkout, ROLLOUT)}
+    if text_at(tree, f"{rollout}._target_", launch.environment).partition(".")[0] not in ("", "verl"):
+        usual.update(section(entry.base, rollout))  # a config class of the user's own takes them
     strays = _strays(tree, release, rollout) if entry.has_known_keys else []
     misspelt = {stray.name for stray in strays}
     further = {key: own for key, own in layout.further(tree, rollout, usual).items() if own.name not in misspelt}
@@ -98,7 +96,7 @@ def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
     found, places = variables.of_workers(
         launch, tree, variables.SGLANG, [RUNTIME_ENV] if release.has_runtime_env else []
     )
-    facts = Facts(entry.name, entry.not_found, found)
+    facts = Facts(entry.name, entry.not_found, found, plugins.found(launch, root, leaves))
     return Settings(
         tree=tree,
         keys=_for_the_phases_that_run(release, keys, leaves, facts),
@@ -126,46 +124,28 @@ def _strays(tree: Tree, release: Release, rollout: str) -> list[Stray]:
 
 
 def _composed(launch: Launch, release: Release, entry: Entry, checkout: Tree) -> tuple[Tree, list[Refusal]]:
-    """The overrides, over the launch's config, over its checkout's sampling values, over the release's defaults."""
+    """The overrides, over the launch's config, over the defaults of its release and its copy of verl."""
     rollout = rollout_section(entry.name)
-    base = _defaults(release, entry)
-    for name in layout.layout(rollout).switches if checkout else ():
-        if _differs(checkout, base, name):
-            base = put(base, name, NULL)  # so that neither form of an override is refused
-    for key in layout.listed(rollout).values() if checkout else ():
-        if key.asks and isinstance(leaf := find(checkout, key.name), Leaf):
-            base = put(base, key.name, Leaf(leaf.value))  # with no file, since the user did not write it
-    base = merge(base, entry.base)
+    base = merge(start.defaults_of(release, entry.verls_config), entry.base)
     if not entry.has_known_keys:
         return reduce(lambda tree, override: override.apply(tree), launch.overrides, base), []
+    for override in launch.overrides:
+        if _may_be_either(override, release, entry, base):
+            base = put(base, override.name, NULL)  # so that neither form of the override is refused
     missing = list(refusals.of_missing_keys(launch.overrides, release.like, merge(checkout, base)))
     taken = [override for override in launch.overrides if override not in (refusal.override for refusal in missing)]
     tree, refused = compose(base, taken, launch.environment, layout.layout(rollout), refusals.explained_by)
     return tree, missing + refused
 
 
-def _differs(checkout: Tree, base: Tree, name: str) -> bool:
-    """Whether a checkout has a switch that its release lacks, or has the switch's section without it."""
-    if find(checkout, name) is not None:
-        return find(base, name) is None
-    return find(base, name) is SET and find(checkout, name.rpartition(".")[0]) is not None
-
-
-def _defaults(release: Release, entry: Entry) -> Tree:
-    """Give the release's sampling defaults, and a stand-in for each other switch that its config has."""
-    rollout = rollout_section(entry.name)
-    values = defaults(release) | ({} if rollout == ROLLOUT else GENERATION)
-    config = OWN_CONFIGS[1] if entry.megatron else OWN_CONFIGS[0]
-    switches = switches_in(config, release.like) if rollout == ROLLOUT else {}
-    leaves = {name: SET if has_value else NULL for name, has_value in switches.items()}
-    leaves |= {TEACHER: NULL} if release.has_teachers else {}  # it follows the rollout's temperature
-    leaves |= {full_name(key, rollout): Leaf(value) for key, value in values.items()}
-    return _as_tree(tuple(leaves.items()))
-
-
-@cache
-def _as_tree(leaves: tuple[tuple[str, Leaf], ...]) -> Tree:
-    return reduce(lambda tree, named: put(tree, *named), leaves, {})
+def _may_be_either(override: Override, release: Release, entry: Entry, base: Tree) -> bool:
+    """Whether `base` would have an override refused that the launch's real config takes."""
+    name, root, config = override.name, release.root, entry.verls_config
+    if override.prefix == "+" and isinstance(find(base, name), Leaf) and find(entry.base, name) is None:
+        return entry.is_whole or bool(root and release.is_tree and fork.lacks_key(root, config, name))
+    if override.prefix or root is None or layout.layout(rollout_section(entry.name)).meant(name) is None:
+        return False
+    return find(base, name) is None and fork.has_key(root, config, name)
 
 
 def _require_sections(tree: Tree, rollout: str) -> None:
