@@ -362,10 +362,11 @@ def test_a_write_to_a_parent_config_counts(check, write, base):
 
 
 @pytest.mark.parametrize("start", ["unset P;", "env -u P", "env -i", "export -n P;", "docker run image"])
-def test_a_variable_that_is_taken_away_is_not_the_checkers_own(write, monkeypatch, start):
+def test_a_variable_that_is_taken_away_is_not_the_checkers_own(check, write, monkeypatch, start):
     monkeypatch.setenv("P", "0.9")
     launches = inputs.launches(Files(), Path(write("run.sh", f"{VERL}\n{start} {VERL}")), Given())
     assert [launch.environment.get("P") for launch in launches] == ["0.9", None]
+    assert check(write("run.sh", f"{start} {VERL} {FROM_ENVIRONMENT}"), *ON_VERL).written["top_p"] == 1.0
 
 
 def test_a_schedulers_variable_is_settled_by_the_environment(check, write, monkeypatch):

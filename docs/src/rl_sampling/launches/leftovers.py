@@ -23,7 +23,7 @@ _SAMPLING = re.compile(NAMED, re.IGNORECASE)
 _SETTING = re.compile(rf"[-+\w.]*{NAMED}(=|$)", re.IGNORECASE)
 _NOT_CODE = re.compile(r"(?m)^[ \t]*(#|echo ).*")
 #: Python code that starts other programs, and code that makes a trainer or a config for RL.
-_STARTS = re.compile(r"subprocess|os\.(system|exec|spawn)|submitit|runpy")
+_STARTS = ("subprocess", "os.system", "os.exec", "os.spawn", "submitit", "runpy")
 _TRAINS = re.compile(r"(PPO|RPO|APO|LOO)(?<!ORPO)\w{0,20}(Trainer|Config)\(|\brun_ppo\(")
 #: The names of programs that sample without training, or do not sample.
 _IDLE = re.compile(
@@ -46,7 +46,7 @@ def suspicion(script: Path, command: Command) -> Gap | None:
     source = programs.source_of(script, command, name) if entry is not None else None
     code = start_of(source).decode(errors="replace") if source else ""
     inline = " ".join([command.input, *(text for text in texts if " " in text)])
-    starts_others = not source or _STARTS.search(code)
+    starts_others = not source or any(sign in code for sign in _STARTS)
     if not os.path.basename(name).removesuffix(".py").strip(HOLE) or programs.runs_unknown(command):
         reason = "a program whose name only running can give"
     elif texts[:2] == ["wandb", "agent"]:
@@ -68,9 +68,10 @@ def _is_idle(name: str) -> bool:
 
 @lru_cache(maxsize=16)
 def _trains(code: str) -> bool:
-    return _TRAINS.search(code) is not None
+    return ("Trainer(" in code or "Config(" in code or "_ppo(" in code) and _TRAINS.search(code) is not None
 
 
+@lru_cache(maxsize=16)
 def _shows_launch(text: str) -> bool:
     return _ANY_LAUNCH.search(_NOT_CODE.sub("", text)) is not None
 
@@ -110,7 +111,8 @@ def in_text(script: Path, text: str) -> list[Launch]:
     code = _NOT_CODE.sub("", text)
     shown = _LAUNCH.search(code)
     first = code.count("\n", 0, shown.start()) + 1 if shown else None
-    for number, line in enumerate(code.split("\n")[:first], 1):
+    lines = code.split("\n")[:first] if others.of_text(script, None, code) else []
+    for number, line in enumerate(lines, 1):
         if other := line and others.of_text(script, number, line):
             return other
     gap = Gap(

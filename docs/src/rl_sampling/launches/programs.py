@@ -7,7 +7,7 @@ The program is the first module or Python file after a word that can run one, so
 import os
 import re
 from collections.abc import Collection
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from rl_sampling.frameworks.program import Program
@@ -67,9 +67,13 @@ def source_of(script: Path, command: Command, entry: str) -> Path | None:
 
 def _flag_names(source: Path | None) -> Collection[str]:
     """List the frameworks' flags, and those that a program may add."""
-    code = start_of(source).decode(errors="replace") if source else ""
-    own = re.findall(r"""["']--([\w-]+)["']|^ +(\w+): """, code, re.MULTILINE)
-    return {*flag_names(), *((flag or field).replace("-", "_") for flag, field in own)}
+    return {*flag_names(), *_declared(start_of(source) if source else b"")}
+
+
+@lru_cache(maxsize=16)
+def _declared(code: bytes) -> set[str]:
+    own = re.findall(r"""["']--([\w-]+)["']|^ +(\w+): """, code.decode(errors="replace"), re.MULTILINE)
+    return {(flag or field).replace("-", "_") for flag, field in own}
 
 
 def runs_unknown(command: Command) -> bool:

@@ -38,7 +38,9 @@ def launches(files: Files, path: Path, kind: Kind, given: Given, *, named: bool)
 def _without_launch(path: Path) -> Launch:
     """Give a launch of no framework, with the file's first sampling value if it has one."""
     setting = re.compile(rf"""^[^#]*?{NAMED}(["']?\s*[=:]| +[.\d$"])""", re.IGNORECASE)
-    for number, line in enumerate(read_bytes(path).decode(errors="replace").split("\n"), 1):
+    text = read_bytes(path).decode(errors="replace")
+    has_any = re.search(NAMED, text.lower())
+    for number, line in enumerate(text.split("\n") if has_any else (), 1):
         if match := setting.match(line):
             return Launch("", str(path), base={match[1].lower(): Leaf(Unknown("not in a launch"), str(path), number)})
     return Launch("", str(path))

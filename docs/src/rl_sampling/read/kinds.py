@@ -1,6 +1,8 @@
 """Tell what language a file is in."""
 
+import os
 import re
+import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -47,8 +49,11 @@ def is_shell_script(path: Path) -> bool:
 
 def start_of(path: Path, size: int = MAX_BYTES) -> bytes:
     """Read a file up to the limit of size. It is empty for a pipe, which can be read only once."""
-    with suppress(OSError):
-        if path == standard_input.PATH or path.is_file():
-            with standard_input.opened(path) as file:
-                return file.read(size)
+    with suppress(OSError, ValueError):
+        if path == standard_input.PATH:
+            return standard_input.opened(path).read(size)
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode):
+            with open(path, "rb", buffering=0) as file:
+                return file.read(min(size, status.st_size))
     return b""

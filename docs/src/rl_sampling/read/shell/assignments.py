@@ -69,7 +69,10 @@ def assign(state: State, assigned: Assigned) -> None:
         _assign_element(state, assigned, key or "0", value or ())
     elif old.storage == "integer":
         expression = f"{name} + ({spelled(value or ())})" if appends else spelled(value or ())
-        state.set(name, (arithmetic.as_piece(arithmetic.calculate(expression, state, place), place),))
+        number = arithmetic.calculate(expression, state, place)
+        state.set(name, (arithmetic.as_piece(number, place),))
+        if number is None and HOLE not in expression:  # an error here makes Bash skip the rest of the statement
+            _distrust(state, name, _unfollowed(assigned))
     else:
         state.set(name, ((*old.value, *(value or ())) if appends else value) or (Text("", place),))
 

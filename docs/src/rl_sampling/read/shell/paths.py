@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from rl_sampling.read.shell.words import HOLE
@@ -22,21 +23,29 @@ def candidates(name: str, folder: str | None, script: Path) -> Iterator[str]:
     Nothing says where a script is started. So a name that is not found from the working directory is looked for from
     the script's own folder, and then from each folder above it.
     """
-    path, here = os.path.normpath(os.path.join(folder or "", name)), os.path.join(os.getcwd(), "")
+    here = os.getcwd()
+    path = os.path.normpath(os.path.join(folder or "", name))
     yield path
-    for own in dict.fromkeys([path.removeprefix(here), name]):
+    folders = _folders_above(here, script)
+    for own in dict.fromkeys([path.removeprefix(f"{here}/"), name]):
         if not os.path.isabs(own):
-            yield from (os.path.normpath(above / own) for above in script.absolute().parents)
+            yield from (os.path.normpath(os.path.join(above, own)) for above in folders)
     if os.path.isabs(name):
-        yield from _in_this_copy(path, script)
+        yield from _in_this_copy(path, folders[:-2])
 
 
-def _in_this_copy(path: str, script: Path) -> Iterator[str]:
+@lru_cache(maxsize=4)
+def _folders_above(here: str, script: Path) -> list[str]:
+    return [str(above) for above in Path(here, script).parents]
+
+
+def _in_this_copy(path: str, folders: list[str]) -> Iterator[str]:
     """Take `/cluster/project/a.sh` for `a.sh` in a folder above the script with that name, as in `project-main`."""
     parts = path.split("/")
-    for above in script.absolute().parents[:-2]:
+    for above in () if folders and path.startswith(f"{folders[0]}/") else folders:
+        name = os.path.basename(above)
         for at, part in enumerate(parts[2:], 2):
-            if part in above.name and re.search(rf"(^|\W){re.escape(part)}($|-main$|-master$)", above.name):
+            if part in name and re.search(rf"(^|\W){re.escape(part)}($|-main$|-master$)", name):
                 yield os.path.join(above, *parts[at + 1 :])
 
 

@@ -21,6 +21,8 @@ from rl_sampling.read.shell.words import OUTSIDE, Gap, Place, Text, Value, spell
 MAX_SECONDS = 3
 #: The clock is slow to read, so it is read after only so many of the parser's reports.
 _STEPS_A_LOOK = 16
+#: A script of fewer characters is parsed quickly, whatever it holds.
+_QUICK = 10_000
 #: Flat arithmetic, with at most one more level of brackets.
 _SUM = r"""(?:[^()'"`\n]|\([^()'"`\n]{0,200}\)){0,200}+"""
 #: Whatever one of these matches is filled in, from left to right.
@@ -125,6 +127,8 @@ class Script:
     def _parse(self) -> Node:
         """The parser's recovery from errors takes quadratic time on some text, so it is given a deadline."""
         data, steps = bytes(self._shown), count(1)
+        if len(data) < _QUICK and time.process_time() < self._deadline:
+            return Parser(_BASH).parse(data).root_node
         with suppress(ValueError):
             tree = Parser(_BASH).parse(
                 lambda offset, _: data[offset : offset + 4096],
