@@ -64,7 +64,7 @@ def _panel(panel: Panel) -> Iterator[str]:
     low, high = (LOWEST, 0) if panel.logarithmic else (0, 1)
     for along, label in ((0, low), (SIDE // 2, "engine"), (SIDE, high)):
         yield f'<text x="{along}" y="{SIDE + LINE}">{label}</text>'
-    for along, label in ((0, low), (SIDE // 2, "trainer"), (SIDE, high)):
+    for along, label in ((FONT // 2, low), (SIDE // 2, "trainer"), (SIDE, high)):
         yield f'<text transform="translate(-7 {SIDE - along}) rotate(-90)">{label}</text>'
     for colour, which in ((REPEATED, panel.tokens.repeated), (FRESH, ~panel.tokens.repeated)):
         tokens = panel.tokens[which]
