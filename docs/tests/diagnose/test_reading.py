@@ -142,6 +142,42 @@ def test_every_mask_counts_and_a_longer_one_by_its_end(diagnose, write):
     assert diagnose(write([line | masks for line in plain("none")])).tokens == 12 * 110
 
 
+@pytest.mark.parametrize("spelling", [int, float, bool])
+def test_the_masks_of_long_lines(diagnose, write, spelling):
+    lines = [line | {"content": ["word " * 2000], "last": 0} for line in nemo_rl("none")]
+    for line in lines:
+        line["token_loss_mask"] = [list(map(spelling, line["token_loss_mask"][0]))]
+    assert diagnose(write(lines)).metrics == diagnose(write(TEXT)).metrics
+    lines[3]["token_loss_mask"] = [[1, 0]]
+    assert "dump.jsonl:4: token_loss_mask has 2 values" in diagnose(write(lines)).errors
+
+
+@pytest.mark.parametrize("last", [{"idx": 0}, {}, {"agent": {"a": 1, "b": 2}}, {"name": 'a", "b": 1'}], ids=str)
+@pytest.mark.parametrize("separators", [(", ", ": "), (",", ":")], ids=["spaced", "compact"])
+def test_long_padded_lines_give_what_short_ones_do(diagnose, write, last, separators):
+    lines = nemo_rl("penalty")
+    for line in lines:
+        for key, padding in {
+            "generation_logprobs": 0.0,
+            "prev_logprobs": 0.0,
+            "token_loss_mask": 0,
+            "token_ids": 0,
+        }.items():
+            line[key] = [line[key][0] + [padding] * 1000]
+        line["generation_logprobs"][0][0] = math.nan
+        del line["idx"]
+    long = diagnose(write("".join(json.dumps(line | last, separators=separators) + "\n" for line in lines)))
+    short = diagnose(write(nemo_rl("penalty")))
+    assert long.findings == short.findings and long.metrics == pytest.approx(short.metrics)
+
+
+@pytest.mark.parametrize("between", ["", "\0" * 99])
+def test_a_long_line_that_is_joined_to_a_cut_one_lends_it_nothing(diagnose, write, between):
+    lines = [json.dumps(line | {"unused": [0.123] * 2000}) + "\n" for line in plain("none")]
+    result = diagnose(write("".join([lines[0][:3000], between, *lines[1:]])))
+    assert (result.code, result.tokens) == (0, (11 if between else 10) * 128)
+
+
 def test_the_ids_of_long_lines_are_read_when_they_are_needed(diagnose, write):
     lines = [line | {"content": ["word " * 2000], "last": 0} for line in nemo_rl("penalty")]
     assert diagnose(write(lines)).findings == diagnose(write(nemo_rl("penalty"))).findings

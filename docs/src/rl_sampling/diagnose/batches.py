@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from rl_sampling.diagnose.lines import HUGE, Line, Lines
+from rl_sampling.diagnose.fields import HUGE
+from rl_sampling.diagnose.lines import Line, Lines
 from rl_sampling.diagnose.tokens import EVEN_ODDS, LINE_PLACES, Floats, Integers, Mask, Tokens
 from rl_sampling.errors import Unreadable
 

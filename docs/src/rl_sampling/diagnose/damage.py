@@ -71,6 +71,8 @@ class Damage:
         return self._evidence(causes.UNMASKED, message, marked)
 
     def _slipped(self) -> Evidence | None:
+        if np.count_nonzero(self._worst.size > CLEAR) < LEAST_SLIPPED:
+            return None
         by_lag = {lag: _slipped(self._worst, lag) for lag in LAGS}
         marked = self._worst[np.logical_or.reduce(list(by_lag.values()))]
         if not len(marked):

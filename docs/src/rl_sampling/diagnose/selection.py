@@ -72,7 +72,9 @@ class Worst:
         sizes = np.abs(batch.trainer - batch.engine)
         sizes[np.isinf(sizes)] = _INFINITE
         scores = np.add.reduceat(sizes, np.arange(0, len(sizes), BLOCK))
-        which: Integers = (np.flatnonzero(scores > self._bar)[:, None] * BLOCK + np.arange(BLOCK)).ravel()
+        if not len(blocks := np.flatnonzero(scores > self._bar)):
+            return
+        which: Integers = (blocks[:, None] * BLOCK + np.arange(BLOCK)).ravel()
         which = which[which < len(sizes)]
         self._parts.append(batch.picked(which))
         self._scores.append(scores[which // BLOCK])
@@ -82,11 +84,13 @@ class Worst:
 
     def tokens(self) -> Tokens:
         """Give them in the order of the file."""
+        if self._size > WORST_BLOCKS * BLOCK:
+            self._prune()
         return Tokens.joined(self._parts)
 
     def _prune(self) -> None:
         scores = np.concatenate(self._scores)
         kept = np.sort(np.argsort(-scores, kind="stable")[: WORST_BLOCKS * BLOCK])
-        self._parts, self._scores, self._size = [self.tokens()[kept]], [scores[kept]], len(kept)
+        self._parts, self._scores, self._size = [Tokens.joined(self._parts)[kept]], [scores[kept]], len(kept)
         if len(kept) < len(scores):
             self._bar = float(scores[kept].min())

@@ -33,6 +33,9 @@ class Opened:
 
     def __init__(self, file: Path, raw: Any) -> None:
         self.file = file
+        # Once glibc has freed a larger block, it takes the buffer from the heap. In a mapping of its own the buffer
+        # starts just past a page's start, and some of AMD's processors fill that four times more slowly.
+        bytes(2 * BUFFER)
         self.stream = io.BufferedReader(raw, BUFFER)
         self._unpacked = _Unpacked(self.stream) if self.stream.peek().startswith(b"\x1f\x8b") else None
         if self._unpacked:

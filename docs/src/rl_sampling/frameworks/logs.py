@@ -29,8 +29,6 @@ class DumpKeys(NamedTuple):
     length: str = ""
     #: Whether the lists start with the prompt, on which the engine's logprobs are 0.
     with_prompt: bool = False
-    #: A long list of numbers that is not needed, and so need not be parsed.
-    unused: str = ""
 
 
 class Console(NamedTuple):

@@ -47,7 +47,6 @@ LOGS = Logs(
         sample_mask="sample_loss_mask",
         length="input_lengths",
         with_prompt=True,
-        unused="advantages",
     ),
     logged={
         "token_mult_prob_error": Measure.ERROR,
