@@ -78,22 +78,13 @@ class _Code(NamedTuple):
 def _changes(code: _Code) -> list[Change]:
     checkout, placed = code.checkout, code.placed
     known = frozenset().union(*(checkout.digests.by_release.get(version, ()) for version in code.versions))
-    in_tree = {placed.root / source.name: source for source in placed.sources} if placed else {}
-    upstreams = {file: source for file, source in in_tree.items() if not programs.is_own(checkout, file)}
-    statements = placed.statements if placed else {}
-
-    # Only a file that no release has as it is can import a fork's new modules.
-    edited = [file for file, source in upstreams.items() if source.digest not in checkout.digests.files]
+    in_tree, edited = _files_of(checkout, placed) if placed else ({}, [])
     starts = [*code.started, *filter(code.runs, edited)]
     reached = imports.reached(starts, code.roots, lambda file: programs.is_own(checkout, file) and code.runs(file))
     own = {
         file: in_tree.get(file) or TreeFile(code.name_of(file), start_of(file)) for file in (*code.started, *reached)
     }
-    differing = {
-        file: source
-        for file, source in upstreams.items()
-        if any(each.subject and each.digest not in known for each in statements[source.name])
-    }
+    differing = {file: in_tree[file] for file in _differing(checkout, placed, known)} if placed else {}
     found = [
         Change(file, statement.line, statement)
         for file, source in (differing | own).items()
@@ -104,6 +95,22 @@ def _changes(code: _Code) -> list[Change]:
     return [
         each for each in (*added, *missing) if each.statement.subject and code.unused.isdisjoint(each.statement.parts)
     ]
+
+
+@remembered
+def _files_of(checkout: Checkout, placed: Placed) -> tuple[dict[Path, TreeFile], list[Path]]:
+    """Give a tree's files, and those of upstream's that it edited. Only these can import a fork's new modules."""
+    files = {placed.root / source.name: source for source in placed.sources}
+    unknown = (file for file, source in files.items() if source.digest not in checkout.digests.files)
+    return files, [file for file in unknown if not programs.is_own(checkout, file)]
+
+
+def _differing(checkout: Checkout, placed: Placed, known: frozenset[str]) -> Iterator[Path]:
+    """Find those of upstream's files that have a statement which is not known."""
+    for name, statements in () if placed.is_same else placed.statements.items():
+        is_new = any(each.subject and each.digest not in known for each in statements)
+        if is_new and not programs.is_own(checkout, placed.root / name):
+            yield placed.root / name
 
 
 def _missing(checkout: Checkout, placed: Placed, parsed_now: Sequence[Statement]) -> Iterator[Change]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from rl_sampling.frameworks.trees.memory import remembered
@@ -38,10 +38,11 @@ def _imported(file: Path, roots: tuple[Path, ...]) -> list[Path]:
         bases = file.parents[len(dots) - 1 : len(dots)] if dots else roots
         names.append((bases, package or module))
         names += [(bases, f"{package}.{member}") for member in re.findall(r"\b[a-z_]\w*", re.sub("#.*", "", members))]
-    return [found for bases, name in dict.fromkeys(names) for found in _modules(bases, name.strip("."))]
+    return [found for bases, name in dict.fromkeys(names) for found in _modules(tuple(bases), name.strip("."))]
 
 
-def _modules(bases: Sequence[Path], name: str) -> Iterator[Path]:
+@remembered
+def _modules(bases: tuple[Path, ...], name: str) -> list[Path]:
     """Give the file of a module, from the first of `bases` that has it."""
     top = name.partition(".")[0]
     for base in bases:
@@ -49,8 +50,8 @@ def _modules(bases: Sequence[Path], name: str) -> Iterator[Path]:
             stem = os.path.join(base, *name.split("."))
             for file in (f"{stem}.py", os.path.join(stem, "__init__.py")):
                 if os.path.isfile(file):
-                    yield Path(file)
-                    return
+                    return [Path(file)]
+    return []
 
 
 @remembered

@@ -129,9 +129,16 @@ def _composed(launch: Launch, release: Release, entry: Entry, checkout: Tree) ->
     base = merge(start.defaults_of(release, entry.verls_config), entry.base)
     if not entry.has_known_keys:
         return reduce(lambda tree, override: override.apply(tree), launch.overrides, base), []
-    for override in launch.overrides:
-        if _may_be_either(override, release, entry, base):
-            base = put(base, override.name, NULL)  # so that neither form of the override is refused
+    tree, refused = _applied(launch, release, rollout, base, checkout)
+    taken = [each.override.name for each in refused if _may_be_either(each.override, release, entry, base)]
+    if not taken:
+        return tree, refused
+    # With no value, neither form of an override is refused.
+    return _applied(launch, release, rollout, reduce(lambda tree, name: put(tree, name, NULL), taken, base), checkout)
+
+
+def _applied(launch: Launch, release: Release, rollout: str, base: Tree, checkout: Tree) -> tuple[Tree, list[Refusal]]:
+    """Apply the overrides that Hydra takes, and list the others."""
     missing = list(refusals.of_missing_keys(launch.overrides, release.like, merge(checkout, base)))
     taken = [override for override in launch.overrides if override not in (refusal.override for refusal in missing)]
     tree, refused = compose(base, taken, launch.environment, layout.layout(rollout), refusals.explained_by)
