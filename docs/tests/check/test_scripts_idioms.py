@@ -242,6 +242,7 @@ SILENT = [
     "sudo chmod +x base.sh; git status; git log -1 > commit.txt; git checkout -b run",
     "cp -r verl logs/$(date +%s)/; tar xf data.tar; rsync -a out/ node:/backup",
     "git apply readme.patch",
+    "export MIN_PORT=2000; /opt/start_workers",
     "python3 prepare_data.py --out data; python3 -c 'import verl; print(verl.__version__)'",
     "python3 eval.py --temperature 0.6 --top_p 0.95",
     "python3 answer.py --top_p 0.95",

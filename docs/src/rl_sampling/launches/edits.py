@@ -60,6 +60,6 @@ def _is_code(launch: Launch, change: Overwrite) -> bool:
     if not is_plain_folder and (inside := _IN_PACKAGE.search(change.path)):
         rest = inside["rest"]
         return not _NOT_THE_PACKAGE.search(rest) and (HOLE in rest or _BEARING.search(rest) is not None)
-    imported = rf"(?m)^\s*(from|import) .*\b{re.escape(name.removesuffix('.py'))}\b".encode(errors="replace")
+    imported = rf"(?m)^[ \t]*(from|import) .*\b{re.escape(name.removesuffix('.py'))}\b".encode(errors="replace")
     is_copy_elsewhere = change.original and HOLE in change.path
     return bool(launch.program and not is_copy_elsewhere and re.search(imported, start_of(launch.program)))

@@ -10,6 +10,7 @@ from rl_sampling.frameworks.others import others as other_frameworks
 from rl_sampling.frameworks.registry import IN_TURN
 from rl_sampling.launches import others, programs
 from rl_sampling.read import arguments
+from rl_sampling.read.document import Unknown
 from rl_sampling.read.kinds import start_of
 from rl_sampling.read.launch import Launch
 from rl_sampling.read.shell import paths
@@ -19,7 +20,7 @@ from rl_sampling.read.strays import NAMED
 
 _LAUNCH = re.compile("|".join(framework.signs.launch for framework in IN_TURN))
 _ANY_LAUNCH = re.compile("|".join([_LAUNCH.pattern, *(other.trains for other in other_frameworks())]))
-_SAMPLING = re.compile(NAMED, re.IGNORECASE)
+_SAMPLING = re.compile(rf"{NAMED}(?![a-z])", re.IGNORECASE)
 _SETTING = re.compile(rf"[-+\w.]*{NAMED}(=|$)", re.IGNORECASE)
 _NOT_CODE = re.compile(r"(?m)^[ \t]*(#|echo ).*")
 #: Python code that starts other programs, and code that makes a trainer or a config for RL.
@@ -27,8 +28,8 @@ _STARTS = ("subprocess", "os.system", "os.exec", "os.spawn", "submitit", "runpy"
 _TRAINS = re.compile(r"(PPO|RPO|APO|LOO)(?<!ORPO)\w{0,20}(Trainer|Config)\(|\brun_ppo\(")
 #: The names of programs that sample without training, or do not sample.
 _IDLE = re.compile(
-    r"eval|infer|gen(?!t)|serv|test|bench|score|judge|sampl|data|prep|process|convert|merge|download|upload|chat|demo|sft|pip"
-    r"|check|plot|log|metric|predict|api|client|curl|deploy|rout"
+    r"eval|infer|gen(?!t)|serv|test|bench|score|judge|sampl|data|prep|process|convert|merge|download"
+    r"|upload|chat|demo|sft|pip|check|plot|log|metric|predict|api|client|curl|deploy|rout"
 )
 #: Programs that run what a file beside them says.
 _RECIPES = {
@@ -36,6 +37,7 @@ _RECIPES = {
     "just": ("justfile", "Justfile"),
     "compose": ("compose.yaml", "docker-compose.yml"),
 }
+_NOT_REACHED = Unknown("a launch that the script does not reach, or builds in a way that is not followed")
 _NAME = re.compile(r"[\w./-]{1,200}\.(?:ya?ml|toml|sh|bash|slurm|sbatch|pbs|mk)\b")
 
 
@@ -63,12 +65,14 @@ def suspicion(script: Path, command: Command) -> Gap | None:
 
 
 def _is_idle(name: str) -> bool:
+    """Whether the name of a program that is not on this disk shows that it does not train on samples."""
     return _IDLE.search(name) is not None and not re.search(r"(?<!sft_)train(?!\w*sft)", name)
 
 
 @lru_cache(maxsize=16)
 def _trains(code: str) -> bool:
-    return ("Trainer(" in code or "Config(" in code or "_ppo(" in code) and _TRAINS.search(code) is not None
+    may_hold = any(end in code for end in ("Trainer(", "Config(", "_ppo("))  # much quicker than the pattern
+    return may_hold and _TRAINS.search(code) is not None
 
 
 @lru_cache(maxsize=16)
@@ -115,10 +119,7 @@ def in_text(script: Path, text: str) -> list[Launch]:
     for number, line in enumerate(lines, 1):
         if other := line and others.of_text(script, number, line):
             return other
-    gap = Gap(
-        "a launch that the script does not reach, or builds in a way that is not followed", Place(str(script), first)
-    )
-    return [Launch("", str(script), first).with_unknown(arguments.unknown(gap, gap.place), *gap.place)] if shown else []
+    return [Launch("", str(script), first).with_unknown(_NOT_REACHED, str(script), first)] if shown else []
 
 
 def is_about_launches(script: Path, text: str) -> bool:

@@ -36,7 +36,7 @@ def as_code(data: bytes, file: str) -> Value:
     """Give a script's lines. One that Bash would misread for the way that it was saved is refused."""
     text = data.decode("utf-8-sig", errors="replace")
     if HOLE in text:
-        raise Unreadable(file, "not UTF-8 text")
+        raise Unreadable(file, "not UTF-8 text, or it holds a NUL byte")
     if "\r" in text and (found := _CARRIAGE_RETURN.search(text)):
         raise Unreadable(file, _WINDOWS, text.count("\n", 0, found.start()) + 1)
     if data.startswith(b"\xef\xbb\xbf") and not text.startswith(("#", "\n")):
