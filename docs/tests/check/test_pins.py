@@ -94,6 +94,11 @@ def test_a_file_that_cannot_be_read_pins_nothing(check, write, recipe, name, tex
     assert check(recipe).release_from == "the newest that the config fits"
 
 
+def test_a_submodule_that_is_not_checked_out_is_said_to_be_unread(check, write, recipe):
+    write(".gitmodules", '[submodule "trl"]\n\tpath = trl\n\turl = https://example.com/someone/trl.git\n')
+    assert check(recipe).findings[0]["fix"].startswith("install the TRL that .gitmodules asks for")
+
+
 def test_a_file_above_the_repository_is_another_projects(check, write):
     write("requirements.txt", "trl==0.22.2")
     write("clone/.git/HEAD", "")

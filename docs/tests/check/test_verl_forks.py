@@ -50,6 +50,17 @@ def test_a_field_that_a_fork_adds_does_not_fail(launch, write):
     assert launch(f"+{ROLLOUT}.searches=2", "--target", "verl@0.9.1").verdict == "ok"
 
 
+def test_a_failure_does_not_stand_where_the_fork_handles_its_key(launch, write):
+    write("lib/verl/version/version", "0.3.0.post1")
+    rollout = "lib/verl/workers/rollout/vllm_rollout/vllm_rollout_spmd.py"
+    code = "def __init__(config):\n    if not do_sample: request = {'top_p': config.top_p}\n"
+    ids = []
+    for more in ("", "    if config.stop:\n        request['detokenize'] = True\n"):
+        write(rollout, code + more)
+        ids.append(launch(f"'+{ROLLOUT}.stop=[x]'").findings[0]["message"].count("spmd.py:3 (reads stop)"))
+    assert ids == [0, 1]
+
+
 def test_an_own_entry_point_is_judged_with_its_own_config(launch, write):
     write("src/main.py", MAIN)
     write("src/config/mine.yaml", "defaults: [ppo_trainer]\nactor_rollout_ref: {rollout: {top_p: 0.9}}\n")

@@ -13,7 +13,7 @@ from rl_sampling.frameworks.checkouts import Use
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.frameworks.settings import Refusal
 from rl_sampling.frameworks.trees import copies, programs
-from rl_sampling.frameworks.trees.changes import Change, changes
+from rl_sampling.frameworks.trees.changes import Change, changes, mentions
 from rl_sampling.frameworks.trees.known import ANY, NAMES, UNREAD, VALIDATION
 from rl_sampling.frameworks.trees.placement import Placed
 from rl_sampling.launches.release_in_use import Found
@@ -63,11 +63,20 @@ def _places(judgement: Judgement, found: Found) -> Iterator[_Place]:
     use = Use(target.release, target.path, config, settings.facts)
     yield from (_Place(leaf.file or "", leaf.line or 1, leaf.value.reason, ANY) for leaf in launch.own_code)
     yield from map(_place, _that_matter(judgement, changes(checkout, found.placed, launch, use)))
+    if found.placed:
+        for key in _refused_switches(judgement):
+            yield from map(_place, mentions(checkout, found.placed, use, key))
     if found.pin and found.pin.commit:
         unused = set(checkout.unused(use))
         run = [change for change in found.pin.commit.changes if unused.isdisjoint(change.statement.parts)]
         what = "pins a commit that has some; install it to see the lines"
         yield from (_place(each)._replace(file=found.pin.file, what=what) for each in _that_matter(judgement, run))
+
+
+def _refused_switches(judgement: Judgement) -> set[str]:
+    """Name the keys that the release's code raises over and that are no sampling values, so no digest shows a cure."""
+    raised = (finding for finding in judgement.findings if finding.verdict == "fails" and finding.system)
+    return {name for finding in raised if (name := parameter_of(finding.key)).isidentifier()} - NAMES
 
 
 def _that_matter(judgement: Judgement, found: Sequence[Change]) -> list[Change]:

@@ -12,6 +12,7 @@ from rl_sampling.errors import Unreadable
 
 #: The files of one folder, the most exact first.
 FILES = (
+    ".gitmodules",
     *("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"),
     *("requirements.txt", "pyproject.toml", "setup.py"),
     *("*requirements*.txt", "requirements/*.txt", "environment*.y*ml"),
@@ -46,6 +47,8 @@ def pins_among(texts: Iterable[str], package: str) -> Iterator[Pin]:
 
 
 def _pins(file: Path, text: str, package: str) -> Iterator[Pin]:
+    if file.name == ".gitmodules":  # a submodule that is checked out is found as a tree, before this is asked
+        return pins_among((f"git+{url}" for url in re.findall(r"url *= *(\S+)", text)), package)
     if "lock" in file.name and file.suffix != ".txt":
         return _locked(text, package)
     if file.suffix == ".toml":

@@ -43,6 +43,17 @@ def changes(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use)
     return _changes(code)
 
 
+def mentions(checkout: Checkout, placed: Placed, use: Use, key: str) -> Iterator[Change]:
+    """Find the lines that name a key, in the files that a tree has edited and the launch runs."""
+    code = _Code(checkout, placed, (), (), (), frozenset(checkout.unused(use)))
+    files, edited = _files_of(checkout, placed)
+    pattern = re.compile(rf"""[^#]*(config\.|["']){re.escape(key)}\b""".encode(errors="replace"))
+    for file in filter(code.runs, edited):
+        for number, line in enumerate(files[file].data.splitlines(), 1):
+            if pattern.match(line):
+                yield Change(file, number, Statement("", files[file].name, action="reads", subject=key))
+
+
 def of_tree(checkout: Checkout, placed: Placed) -> list[Change]:
     """List a tree's changes in all of its parts."""
     return _changes(_Code(checkout, placed, placed.tree.versions, (), (placed.root,), frozenset()))
