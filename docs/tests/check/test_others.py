@@ -112,6 +112,7 @@ def test_a_helper_from_another_framework_leaves_a_launch_trls(check, write):
         ("filtering/demo.yaml", "num_generations: 8\ntop_p: 0.95\nuse_vllm: true\nlearning_rate: 1e-6\n", "mismatch"),
         ("recipes/demo.yaml", "num_generations: 8\ntop_p: 0.95\nuse_vllm: true\n", "mismatch"),
         ("recipes/own.yaml", "reward: length\nsampler:\n  top_p: 0.95\n", "fails"),
+        ("evaluations/math/a.yaml", "model: out/actor\ntemperature: 0.6\n", "skipped"),
         ("recipes/prime.toml", PRIME_TOML, "unchecked"),
     ],
 )

@@ -19,7 +19,9 @@ UNKNOWN, ANYTHING, DEFAULT = "unknown", "anything", "default"
 
 def configs_in(write, text, *flags):
     path = Path(write("train.py", IMPORT + text))
-    invocation = Invocation(lambda name: Path(name) if Path(name).is_file() else None, typed(flags))
+    invocation = Invocation(
+        lambda name: Path(name) if Path(name).is_file() else None, typed(flags), may_be_imported=True
+    )
     return python.configs_in(path, SIGNS.library(), invocation)
 
 
@@ -423,3 +425,21 @@ def test_another_frameworks_class_of_the_same_name_is_not_followed(write):
     write("nemo_rl/grpo.py", "from trl import GRPOConfig")
     path = Path(write("run.py", "from nemo_rl.grpo import GRPOConfig\nGRPOConfig(top_p=0.9)"))
     assert python.configs_in(path, SIGNS.library(), Invocation(lambda name: None)) == []
+
+
+@pytest.mark.parametrize(("more", "verdict"), [("", "skipped"), ("loss.backward()", "unchecked")])
+def test_a_script_that_samples_counts_only_if_it_trains(more, verdict, check, write):
+    write("a.py", f"{IMPORT}c = GRPOConfig(top_p=0.9)\nloss = model.generate(top_p=c.top_p)\n{more}")
+    assert check(write("run.sh", "python a.py"), *ON_TRL).verdict == verdict
+
+
+def test_a_function_that_a_launch_never_calls_is_no_launch(check, write):
+    write("a.py", f"{IMPORT}def train(): GRPOTrainer(args=GRPOConfig(top_p=0.9))\nprint(1)")
+    assert check(write("run.sh", "python a.py"), *ON_TRL).target is None
+
+
+@pytest.mark.parametrize(("value", "expected"), [("0.9", 0.9), ("P", UNKNOWN), ("D['p']", UNKNOWN)])
+def test_a_call_that_is_too_long_to_follow_may_change_only_what_it_can_reach(value, expected, write):
+    loops = "".join(f"{' ' * depth}for _ in {[0] * 99}:\n" for depth in range(1, 5))
+    long = f"P, D = 0.5, {{'p': 0.5}}\ndef prepare():\n global P\n{loops}     x = 1\n P = D['p'] = 0.6\n"
+    assert value_of(write, f"{long}prepare()\nGRPOConfig(top_p={value})") == expected

@@ -21,13 +21,14 @@ ASK = f"cannot tell which framework this is for; pass {', '.join(_OTHERS)} or {_
 #: A file with one of these at its top level is some framework's config, even if nothing says whose.
 _HINTS = TELLING.union(*(framework.signs.hints for framework in IN_TURN))
 _HYDRA_CONFIGS = [name for framework in IN_TURN for name in framework.signs.hydra_configs]
+_TRAINING_KEYS = [key for framework in IN_TURN for key in framework.signs.training_keys]
 #: Words of which a config for reinforcement learning has one, in its text or in the end of its path.
 _ABOUT_RL = re.compile(
     rb"(?i)reward|rollout|advantage|policy|reinforce"
     rb"|(?<![a-z])(rl|rlhf|rlvr|rloo|ppo|[dg][ars]po|kl|beta|actor)(?![a-z0-9])"
 )
 #: Words that name a job which samples and does not train.
-_OTHER_JOB = re.compile(r"(?i)(?<![a-z])(filter(ing)?|eval(s|uation)?|infer(ence)?|generat(e|ion))(?![a-z])")
+_OTHER_JOB = re.compile(r"(?i)(?<![a-z])(filter(ing)?|eval(s|uations?)?|infer(ence)?|generat(e|ion))(?![a-z])")
 
 
 def launch_of(files: Files, path: Path | None, overrides: Sequence[Override], asked: str) -> Launch:
@@ -63,13 +64,14 @@ def is_unrelated(files: Files, path: Path) -> bool:
     own = files.mapping(path)
     if wandb.is_saved(own) or "defaults" in own:
         return False
-    place = "/".join(path.parts[-2:])
+    place = "/".join(path.parts[-3:])
+    is_for_another_job = _OTHER_JOB.search(place) and own.keys().isdisjoint(_TRAINING_KEYS)
     if framework := framework_of(own, ()):
-        training_keys = FRAMEWORKS[framework].signs.training_keys
-        return bool(training_keys) and own.keys().isdisjoint(training_keys) and bool(_OTHER_JOB.search(place))
+        return bool(FRAMEWORKS[framework].signs.training_keys and is_for_another_job)
     if own.keys() <= _HINTS:  # nothing says that it is another program's
         return False
-    return not _ABOUT_RL.search(place.encode(errors="replace") + b"\n" + start_of(path))
+    is_about_rl = _ABOUT_RL.search(place.encode(errors="replace") + b"\n" + start_of(path))
+    return not is_about_rl or bool(is_for_another_job and not _HINTS.isdisjoint(own))
 
 
 def _without_file(overrides: Sequence[Override], asked: str) -> Launch:

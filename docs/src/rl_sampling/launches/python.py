@@ -39,7 +39,7 @@ def _of_code(
     files: Files, path: Path, given: Given, configs: Finder, requirements: tuple[str, ...] = (), *, named: bool
 ) -> list[Launch]:
     words = arguments.typed(given.words)
-    invocation = Invocation(lambda name: paths.located(name, None, path), words)
+    invocation = Invocation(lambda name: paths.located(name, None, path), words, may_be_imported=True)
     # The words after `--` reach a parser too.
     settings = [each for each in arguments.parse(words, flag_names).settings if each.name != "config"]
     found = []

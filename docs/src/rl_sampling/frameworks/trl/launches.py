@@ -1,5 +1,6 @@
 """How TRL's launches are recognised."""
 
+import os
 import re
 from dataclasses import replace
 from functools import cache, partial
@@ -97,7 +98,7 @@ def _looks_like_training(program: Program) -> bool:
     trains = "train" in name or not flags.isdisjoint(_TRAINING_FLAGS)
     if not flags.isdisjoint(_OWN_FLAGS):
         return is_asked or trains or bool(of_entry(name))
-    if of_entry(name):
+    if of_entry(name) and (trains or not re.search("(?i)eval|infer", os.path.basename(name))):
         return is_asked or bool(flags & {"model_name_or_path", "output_dir", "config"})
     return is_asked and trains and bool(flags & TELLING)
 

@@ -72,7 +72,10 @@ def _of_untaken(run: Objects, config: Thing, writes: Sequence[Write]) -> Constru
             changes.own_code.extend(own_code.of_trainer(own.lineage, run.library, from_scratch=False))
     for name, place in run.training.generations[: own_code.MAX_LISTED]:
         changes.own_code.append(Leaf(Unknown(f"a call of `{name}`, in a script that makes no trainer"), *place))
-    return _construction(run, config, state, changes)
+    found = _construction(run, config, state, changes)
+    generates = any("generate" in name for name, _ in run.training.generations)
+    may_train = run.training.learns or any(name.endswith("Trainer") for name in found.imports)
+    return found._replace(only_samples=generates and not (may_train or found.unknown or found.uncalled))
 
 
 def _of_taking(run: Objects, taking: Taking) -> Construction:

@@ -46,3 +46,5 @@ class Construction(NamedTuple):
     uncalled: bool
     #: Whether a trainer is seen to take it.
     is_taken: bool = False
+    #: Whether the script samples with it and never trains, as an evaluation does.
+    only_samples: bool = False

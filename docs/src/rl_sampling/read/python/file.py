@@ -64,6 +64,8 @@ def configs_of(script: Code, library: Library, invocation: Invocation) -> list[C
 
 def launch(start: Launch, config: Construction, library: Library) -> Launch:
     """Give a launch of the file that makes this config. Only a parser takes the settings of `start`."""
+    if config.only_samples:
+        return Launch("", start.file)
     if parsing := config.parsing:
         if parsing.words is not None:
             own = arguments.parse(parsing.words)

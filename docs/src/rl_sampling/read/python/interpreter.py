@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +11,7 @@ from rl_sampling.read.python.blocks import Frame
 from rl_sampling.read.python.imports import Imports
 from rl_sampling.read.python.invocation import Invocation
 from rl_sampling.read.python.library import Library
-from rl_sampling.read.python.memory import GENERATOR
+from rl_sampling.read.python.memory import GENERATOR, TooLong
 from rl_sampling.read.python.packages import is_trusted
 from rl_sampling.read.python.reach import mentions, within_reach
 from rl_sampling.read.python.source import Code
@@ -39,6 +39,8 @@ from rl_sampling.read.shell.words import Place
 
 #: A call that is nested deeper counts as code that is not read.
 MAX_CALL_DEPTH = 12
+#: So does one that cannot touch a config, and takes more steps than this.
+MAX_SIDE_STEPS = 10_000
 _CALLED_BACK = "set in a function that other code calls"
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -62,11 +64,18 @@ class Interpreter(Imports):
         """Follow the script as the main program. If that makes no trainer, try the functions that it never calls."""
         main = self.run_module(self._script, "__main__")
         self._run_later(None)
-        if not self.training.takings:
+        if self.invocation.may_be_imported and not self.training.takings and self._names_a_class(main):
             self.training.uncalled = True
             self._run_uncalled(main)
         for trainer in dict.fromkeys(each.trainer for each in list(self.training.takings) if each.end is None):
             self._run_later(trainer)
+
+    def _names_a_class(self, main: Scope) -> bool:
+        """Whether the script itself, and not only a module that it imports, has a config or a trainer class."""
+        said = mentions(self._script.module)
+        if not (said.names | said.attributes).isdisjoint({*self.library.configs, *self.library.trainers}):
+            return True
+        return any(isinstance(each, OwnClass) and self._is_of_training(each) for _, each in main.entries())
 
     def _run_uncalled(self, main: Scope) -> None:
         """Call each function that no other one names, then, if the launch is not known, the rest until one will do."""
@@ -87,7 +96,7 @@ class Interpreter(Imports):
                 )
 
     def function(self, node: Definition, scope: Scope) -> Value:
-        self._close_over(scope)
+        self._closed_over.update(scope.chain())
         arguments = node.args
         positional = [*arguments.posonlyargs, *arguments.args]
         pairs = [
@@ -102,11 +111,6 @@ class Interpreter(Imports):
                 return self.evaluate(decorator.value, scope)
             value = self._decorated(value, self.evaluate(decorator, scope), scope.at(decorator))
         return value
-
-    def _close_over(self, scope: Scope | None) -> None:
-        while scope:
-            self._closed_over.add(scope)
-            scope = scope.parent
 
     def _decorated(self, value: Value, decorator: Value, place: Place) -> Value:
         if not isinstance(decorator, Opaque):
@@ -183,7 +187,33 @@ class Interpreter(Imports):
             return self._perhaps(replace(function, wrapped=False), Passed(place, first, more=given, rest=given))
         if node in self._makers:
             return self._follow(function, passed)
-        return self._summaries.call(function, passed, partial(self._follow, function))
+        follow = partial(self._summaries.call, function, passed, partial(self._follow, function))
+        if self.deadline:
+            return follow()
+        reach = list(within_reach(Partial(function, passed)))
+        return follow() if any(map(self._is_of_training, reach)) else self._within_limit(follow, reach, name, place)
+
+    def _within_limit(self, follow: Callable[[], Value], reach: Sequence[Value], name: str, place: Place) -> Value:
+        """Follow a call that cannot touch a config. If it is long, it counts as code that is not read."""
+        region, frame, active, importing = self.region(), self.frame, [*self._active], [*self._importing]
+        doubts, self.deadline = frame.doubts, self.steps + MAX_SIDE_STEPS
+        try:
+            return follow()
+        except TooLong:
+            self.frame, self._active, self._importing, frame.doubts = frame, active, importing, doubts
+        finally:
+            self.deadline = None
+        self.undo(region)
+        cause = Opaque(f"open to change by `{name}`, which is too long to follow", place)
+        data = [each for each in reach if isinstance(each, Thing) and each.kind in ("dict", "list", "object", "parser")]
+        for thing in data:
+            self.blur(thing, cause)
+        for function in (each for each in reach if isinstance(each, Function) and mentions(each.node).goes_outside):
+            said, scope = mentions(function.node), function.scope
+            for outer in scope.chain():
+                for key in [key for key, _ in outer.entries() if key in said.declared or not said.declared]:
+                    self.write(outer, key, holding([outer.slots[key]], cause.reason, place), place)
+        return holding(data, f"the result of `{name}`, which is too long to follow", place)
 
     def _follow(self, function: Function, passed: Passed) -> Value:
         node, place = function.node, passed.place

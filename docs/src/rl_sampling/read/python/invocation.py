@@ -20,6 +20,8 @@ class Invocation(NamedTuple):
     #: The arguments after the file's name. They are None if nothing is known of them.
     words: Sequence[Word] | None = ()
     environment: Environment = NO_EXPORTS
+    #: Whether the file may be one that others import, so that a function which it never calls still counts.
+    may_be_imported: bool = False
 
     def variable(self, name: str, place: Place) -> Value:
         """Give an environment variable that is named for a sampling value. A launcher may set any other."""

@@ -43,6 +43,10 @@ class PastLimit(Unreadable):
     pass
 
 
+class TooLong(Exception):
+    pass
+
+
 class Write(NamedTuple):
     thing: Thing
     key: Any
@@ -68,6 +72,8 @@ class Region:
 class Memory:
     def __init__(self, file: str) -> None:
         self._file, self.steps = file, 0
+        #: The step at which the call that is being followed is given up, if there is one.
+        self.deadline: int | None = None
         #: The old values, with which the current path is undone.
         self._journal: list[tuple[Thing, Any, Value]] = []
         #: Every write, on any path.
@@ -77,6 +83,8 @@ class Memory:
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
+        if self.deadline and self.steps > self.deadline:
+            raise TooLong
         if self.steps > MAX_STEPS:
             raise PastLimit(self._file, f"following it takes more than the limit of {MAX_STEPS:,} steps")
 

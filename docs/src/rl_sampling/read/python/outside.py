@@ -33,6 +33,7 @@ def called(run: Blocks, callee: Opaque, passed: Passed) -> Value:
         return result
     if run.training.config_class(callee):
         return classes.instantiate(run, callee, passed)
+    run.training.learns |= callee.last in ("backward", "step", "train", "fit")
     if SAMPLES.fullmatch(callee.last):
         run.training.generations.append((callee.last, passed.place))
     if not is_trusted(callee.name, library):

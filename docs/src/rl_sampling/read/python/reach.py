@@ -11,8 +11,12 @@ from rl_sampling.read.python.values import Function, Known, OwnClass, Scope, Thi
 class Mentions(NamedTuple):
     names: frozenset[str]
     attributes: frozenset[str]
-    #: Whether it can bind a name outside itself.
-    goes_outside: bool
+    #: The names outside itself that it can bind.
+    declared: frozenset[str]
+
+    @property
+    def goes_outside(self) -> bool:
+        return bool(self.declared) or "globals" in self.names
 
 
 @lru_cache(maxsize=4096)
@@ -21,8 +25,8 @@ def mentions(function: ast.AST) -> Mentions:
     names = frozenset(node.id for node in nodes if isinstance(node, ast.Name))
     imported = frozenset(node.name for node in nodes if isinstance(node, ast.alias))
     attributes = frozenset(node.attr for node in nodes if isinstance(node, ast.Attribute))
-    declares = any(isinstance(node, ast.Global | ast.Nonlocal) for node in nodes)
-    return Mentions(names, attributes | imported, declares or "globals" in names)
+    declared = frozenset(name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names)
+    return Mentions(names, attributes | imported, declared)
 
 
 def within_reach(start: Value) -> Iterator[Value]:
@@ -44,11 +48,9 @@ def _next(value: Value) -> Iterator[Value]:
     if isinstance(value, Function):
         yield from value.defaults.values()
         said = mentions(value.node)
-        scope: Scope | None = value.scope
-        while scope:
+        for scope in value.scope.chain():
             names = scope.slots.keys() & said.names if "globals" not in said.names else scope.slots.keys()
             yield from (inner for name in sorted(names, key=str) for inner in _through_modules(scope.slots[name], said))
-            scope = scope.parent
 
 
 def _through_modules(value: Value, said: Mentions, depth: int = 3) -> Iterator[Value]:

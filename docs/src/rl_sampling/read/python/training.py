@@ -80,6 +80,8 @@ class Training:
         self.patches: list[tuple[str, Value, Place]] = []
         #: Where code that was followed asks a model for samples.
         self.generations: list[tuple[str, Place]] = []
+        #: Whether it takes a step of training anywhere.
+        self.learns = False
         self.imports: list[str] = []
         self.own_flags: set[str] | None = None
         self.uncalled = False

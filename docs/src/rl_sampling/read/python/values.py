@@ -109,6 +109,12 @@ class Scope(Thing):
     #: The scopes of the names that are declared `global` or `nonlocal`.
     shared: "dict[str, Scope]" = field(default_factory=dict)
 
+    def chain(self) -> "Iterator[Scope]":
+        """List this scope and those around it, up to the module's."""
+        yield self
+        if self.parent:
+            yield from self.parent.chain()
+
     def at(self, node: ast.expr | ast.stmt | ast.keyword) -> Place:
         return self.source.place(node.lineno)
 
