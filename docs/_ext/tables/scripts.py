@@ -2,6 +2,7 @@
 
 from rl_sampling.launches import scripts
 from rl_sampling.read import document
+from rl_sampling.read.python import notebook
 from rl_sampling.read.shell import state, syntax
 from tables.parts import part, table
 
@@ -15,7 +16,7 @@ def script_limits() -> str:
         "Arguments of a launch": f"{scripts.MAX_ARGUMENTS:,}",
         "Parsing a shell script": f"{syntax.MAX_SECONDS} seconds of processor time",
         "Following a shell script": f"{state.MAX_STEPS:,} steps, which is at most {statements:,} statements",
-        "Values in a Python file's configs, with names expanded": f"{document.MAX_NODES:,}",
+        "Size of a notebook": f"{notebook.MAX_BYTES >> 20} MiB, of which {notebook.MAX_CODE >> 20} MiB may be code",
         "Nesting": "Python's recursion limit",
     }
     return table(["Limit", "Value"], limits.items())

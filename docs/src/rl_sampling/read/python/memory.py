@@ -165,6 +165,7 @@ class Memory:
     def merge(self, region: Region, place: Place) -> bool:
         """Go on from all of a region's ways out at once. Give whether there is any."""
         self.undo(region)
+        self.spend(sum(map(len, region.paths)) * len(region.paths) // 16)
         for thing, key in dict.fromkeys(slot for path in region.paths for slot in path):
             paths = [path for path in region.paths if (thing, MADE) in path] or region.paths
             old = thing.slots.get(key, ABSENT)
