@@ -1,14 +1,13 @@
 """The table of hazards, from their behaviours and the tables of releases."""
 
-from itertools import groupby
-
 from citations import mark
 from rl_sampling.behaviours import BEHAVIOURS
 from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.model.behaviour import Behaviour
 from rl_sampling.model.hazard import Hazard
-from rl_sampling.model.releases import Release, label
+from rl_sampling.model.releases import Release
+from rl_sampling.model.scope import in_words
 from tables.parts import part, table, with_main
 
 
@@ -29,5 +28,4 @@ def _row(behaviour: Behaviour, hazard: Hazard) -> list[str]:
 
 
 def _spans(releases: type[Release], hazard: Hazard) -> str:
-    runs = groupby(releases.VERSIONS, lambda version: hazard.is_in(releases(version)))
-    return ", ".join(label(list(versions)) for has_it, versions in runs if has_it)
+    return in_words([version for version in releases.VERSIONS if hazard.is_in(releases(version))], releases)

@@ -109,6 +109,8 @@ def test_words_find_their_sections(search):
         "TensorRT": "reference/glossary.html#engine",
         "mode": "design-docs/importance-sampling.html#which-mode",
         "presence_penalty": "design-docs/engines.html#presence-penalty",
+        "loss is 0": f"{HELP}#the-gradient-vanishes",
+        "upgrade TRL": "design-docs/releases.html#upgrading-trl",
         "zero gradient": f"{HELP}#the-gradient-vanishes",
         "presence penalty": "design-docs/engines.html#presence-penalty",
         "grad_norm": f"{HELP}#the-gradient-vanishes",

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import groupby
 
 from rl_sampling.check.doubts import CHECKPOINT
 from rl_sampling.check.findings import Finding, verdict_of
@@ -14,7 +13,7 @@ from rl_sampling.errors import Unsupported
 from rl_sampling.evidence import SYSTEMS, only_read
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.model.behaviour import REMOVE
-from rl_sampling.model.releases import label
+from rl_sampling.model.scope import in_words
 from rl_sampling.model.trace import Trace, typical_ratio
 from rl_sampling.read.launch import Form
 from rl_sampling.read.overrides import Override
@@ -123,15 +122,10 @@ def _one_fix(judgement: Judgement, fix: Fix) -> str:
     ]
     remarks = [] if fix.keeps else ["changes the experiment"]
     if fix.only_on:
-        remarks.append(f"only on {_spans(judgement, fix.only_on)}")
+        remarks.append(f"only on {in_words(fix.only_on, type(judgement.target.release))}")
     if fix.reveals:
         remarks.append(f"another finding then remains: {', '.join(dict.fromkeys(each.id for each in fix.reveals))}")
     return " and ".join(filter(None, steps)) + (f" ({'; '.join(remarks)})" if remarks else "")
-
-
-def _spans(judgement: Judgement, versions: Sequence[str]) -> str:
-    runs = groupby(judgement.target.release.VERSIONS, versions.__contains__)
-    return ", ".join(label(list(run)) for is_among, run in runs if is_among)
 
 
 def _verb(verb: str, words: str) -> str:
