@@ -53,13 +53,19 @@
     const release = choose("release", "release", ranges.map(({ label, versions }) => option(within(versions), label, versions)));
     const { answers } = ranges.find(({ versions }) => versions.includes(release));
 
+    // What an answer says of the run. Its fixes are left out, since one may lead to a path where more keys matter.
+    const outcomes = answers.map((number) => {
+      const [verdict, findings, ...stages] = data.pool[number];
+      return [verdict, ...data.pool[findings].map((finding) => data.pool[finding][0]), ...stages].join();
+    });
+
     // The answers are in the order of the product of the keys' values, so the last key varies fastest.
     let [at, step] = [0, answers.length];
     for (const [name, values] of Object.entries(data.values)) {
       const stride = (step /= values.length);
       at += stride * values.indexOf(choose(name, name, values.map((value) => option(value))));
-      const withFirstValue = (index) => answers[index - (Math.floor(index / stride) % values.length) * stride];
-      controls[name].idle = answers.every((answer, index) => answer === withFirstValue(index));
+      const withFirstValue = (index) => outcomes[index - (Math.floor(index / stride) % values.length) * stride];
+      controls[name].idle = outcomes.every((outcome, index) => outcome === withFirstValue(index));
     }
     const unpack = (number) => (Array.isArray(data.pool[number]) ? data.pool[number].map(unpack) : data.pool[number]);
     const answer = Object.fromEntries(unpack(answers[at]).map((value, index) => [data.fields[index], value]));

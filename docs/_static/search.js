@@ -82,7 +82,9 @@
         const damping = 1.2 * (0.6 + (0.4 * length) / typical);
         const strength = (term) => 1 / (1 + damping / counts.get(term)) + (title.includes(term) ? 0.6 : 0);
         const sum = found.reduce((total, { term, rarity }) => total + rarity * strength(term), 0);
-        const score = sum * found.length * section.weight; // more of the words beat one of them many times
+        const hasPhrase = words(query).length > 2 && squeezed(`${section.title} ${section.prose}`).includes(squeezed(query));
+        // More of the words beat one of them many times, and the very phrase beats its scattered words.
+        const score = sum * found.length * section.weight * (hasPhrase ? 3 : 1);
         return { section, score, snippet: around(`${section.prose} ${section.figures}`, found) };
       }),
     );
