@@ -355,6 +355,12 @@ def test_a_launch_with_flags(check, write, script, verdict):
     assert {each["verdict"] for each in check(write("run.sh", script), *ON_TRL).configs} == {verdict}
 
 
+def test_a_program_is_found_in_the_subfolder_from_which_it_is_started(check, write):
+    write("project/src/train.py", "from trl import GRPOConfig\nGRPOConfig(use_vllm=True, top_p=0.9)")
+    script = write("scripts/run.sh", "python src/train.py --use_vllm --num_generations 8")
+    assert check(script, *ON_TRL).written["top_p"] == 0.9
+
+
 def test_a_write_to_a_parent_config_counts(check, write, base):
     write("child.yaml", f"defaults: {base}")
     script = write("run.sh", f"sed -i s/1.0/0.9/ {base}\nuv run examples/run_grpo.py --config child.yaml")
@@ -411,6 +417,7 @@ def test_a_folder_reads_wrappers_and_job_scripts_and_passes_over_the_rest(check,
     write("repo/tool", "#!/usr/bin/perl\nprint 'bash base.sh'")
     write("repo/LICENSE", "MIT")
     write("repo/chart.yaml", "{{- if .Values.a }}\nkind: Pod\n{{- end }}")
+    write("repo/mkdocs.yml", "format: !!python/name:a.b")
     write("repo/.ipynb_checkpoints/old.sh", BASE)
     os.mkfifo("repo/pipe.sh")
     os.mkfifo("repo/pipe")

@@ -15,7 +15,12 @@ from rl_sampling.read.launch import Launch
 from rl_sampling.read.strays import NAMED, sampling_values
 
 DUMPS = (".jsonl", ".npz")
-_ABOUT_SAMPLING = "|".join([NAMED, *(framework.signs.launch for framework in IN_TURN)])
+_SIGNS = [
+    NAMED,
+    r"(?m)^(defaults|policy|trainer|algorithm):",
+    *(framework.signs.launch for framework in IN_TURN),
+    *(framework.signs.words.get("json", "(?!)").replace('"', "") for framework in IN_TURN),
+]
 
 
 def launches(files: Files, path: Path | None, given: Given, *, named: bool = True) -> list[Launch]:
@@ -35,10 +40,13 @@ def launches(files: Files, path: Path | None, given: Given, *, named: bool = Tru
     return [replace(launch, config_name=given.config_name, form="flags" if given.flag else launch.form)]
 
 
-def _is_template(path: Path) -> bool:
-    """Whether a file is a template of Helm's or Jinja's, with no word of sampling or of a framework."""
+def _is_about_else(path: Path) -> bool:
+    """Whether a file is a template or has tags, as other tools' files do, with no word of sampling or a framework.
+
+    One that is only broken may have been a config.
+    """
     text = start_of(path).decode(errors="replace")
-    return re.search(r"\{[{%]", text) is not None and not re.search(_ABOUT_SAMPLING, text)
+    return re.search(r"\{[{%]|\s!!?\w", text) is not None and not any(re.search(sign, text) for sign in _SIGNS)
 
 
 def _is_other(files: Files, path: Path) -> bool:
@@ -51,7 +59,7 @@ def _is_other(files: Files, path: Path) -> bool:
         trees = (each for each in several.documents if isinstance(each, dict))
         return not any(framework_of(tree, ()) or any(sampling_values(tree)) for tree in trees)
     except Unreadable:
-        return path.suffix == ".json" or _is_template(path)
+        return path.suffix == ".json" or _is_about_else(path)
     if not isinstance(own, dict) or is_unrelated(files, path):
         return True
     return path.suffix == ".json" and not framework_of(own, ())

@@ -62,7 +62,9 @@ def _framework_of(files: Files, config: Path) -> str:
 
 def source_of(script: Path, command: Command, entry: str) -> Path | None:
     """Find a program's own source, if it is on this disk."""
-    return paths.located(entry if entry.endswith(".py") else f"{entry.replace('.', '/')}.py", command.folder, script)
+    name = entry if entry.endswith(".py") else f"{entry.replace('.', '/')}.py"
+    found = paths.located(name, command.folder, script)
+    return found or (paths.in_subfolder(name, script) if entry.endswith(".py") else None)
 
 
 def _flag_names(source: Path | None) -> Collection[str]:
