@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import sys
+from pathlib import Path
 
 #: The environment variable that names the repository on GitHub, as OWNER/NAME.
 SETTING = "RL_SAMPLING_REPOSITORY"
@@ -28,10 +30,10 @@ def link(doc: str) -> str:
 
 
 def _installed_from() -> str | None:
-    from importlib.metadata import distributions
-
-    for installed in distributions(name="rl-sampling"):
-        origin = json.loads(installed.read_text("direct_url.json") or "{}")
-        if match := re.search(r"\bgithub\.com/([\w-]+/[\w.-]+?)(\.git)?(/|$)", origin.get("url", "")):
-            return match[1]
+    """Read pip's record of the address. Importing `importlib.metadata` for it would add a tenth to a check's time."""
+    for folder in sys.path:
+        for record in Path(folder).glob("rl_sampling-*.dist-info/direct_url.json"):
+            address = json.loads(record.read_bytes()).get("url", "")
+            if match := re.search(r"\bgithub\.com/([\w-]+/[\w.-]+?)(\.git)?(/|$)", address):
+                return match[1]
     return None

@@ -2,6 +2,7 @@
 
 import pytest
 
+from rl_sampling.check import batch
 from rl_sampling.cli import main
 
 ON_VERL = ("--target", "verl@0.9.1")
@@ -78,3 +79,13 @@ def test_a_copys_own_tests_are_counted_and_not_listed_unless_named(check, write)
     assert [each["file"] for each in result.configs] == ["fine.sh"]
     assert "came with a framework's copy: 1." in result.text
     assert check("vendor/tests", *ON_VERL).verdict == "mismatch"
+
+
+def test_workers_give_the_report_of_one_process(check, write, repository, monkeypatch):
+    write("runs/broken.yaml", "actor_rollout_ref: [\n")
+    write("verl/version/version", "0.9.1")
+    alone = check(".")
+    monkeypatch.setattr(batch, "_workers_for", lambda sources: 3)
+    shared = check(".")
+    assert (shared.text, shared.errors, shared.configs) == (alone.text, alone.errors, alone.configs)
+    assert len(shared.configs) == 14

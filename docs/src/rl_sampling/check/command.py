@@ -2,24 +2,20 @@
 
 import argparse
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from rl_sampling.behaviours import BEHAVIOURS
-from rl_sampling.check import github, overview, unjudged
+from rl_sampling.check import github, overview
+from rl_sampling.check.batch import Batch, Checked
 from rl_sampling.check.checker import Checker
 from rl_sampling.check.findings import PASSING, VERDICTS
 from rl_sampling.check.report import Report
-from rl_sampling.check.result import Result
 from rl_sampling.check.selection import Selected, select
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.target import Target
-from rl_sampling.launches import command_line, configs, inputs
-from rl_sampling.launches.given import Given
+from rl_sampling.launches import command_line, configs
 from rl_sampling.read import checkpoint
-from rl_sampling.read.inheritance import Files
-from rl_sampling.read.launch import Launch
 from rl_sampling.terminal import as_json, complain, emit, takes_colour
 
 ABOUT = "Follow a config's sampling values to the engine and the trainer, before a launch."
@@ -64,12 +60,7 @@ def main(arguments: Sequence[str]) -> int:
         sources = list(select(paths, options.exclude))
     else:
         sources = [Selected(configs.hydra_config(options.config_name, options.config_path), named=True)]
-    shipped = [source for source in sources if source.shipped]
-    checked, errors = _checked(checker, [source for source in sources if not source.shipped], given)
-    if shipped and not any(result.target for launch in checked for result in launch.results):
-        # The folder has no launch of its own, as in upstream's checkout, so the examples are what was meant.
-        more, more_errors = _checked(checker, shipped, given)
-        checked, errors, shipped = checked + more, errors + more_errors, []
+    checked, errors, shipped = Batch(checker, given).check(sources)
     results = [result for launch in checked for result in launch.results]
 
     has_folder = any(map(os.path.isdir, paths))
@@ -79,13 +70,13 @@ def main(arguments: Sequence[str]) -> int:
         errors.append(f"{', '.join(map(str, paths))}: nothing to check; no config or launch has sampling settings")
         complain(errors[-1])
     if options.format == "json":
-        emit(as_json({"configs": [result.as_json() for result in results], "errors": errors, "shipped": len(shipped)}))
+        emit(as_json({"configs": [result.as_json() for result in results], "errors": errors, "shipped": shipped}))
     else:
         if options.format == "github":
             lines = [*github.annotations(results, errors)]
         else:
             lines = [*_lines(checked, always_compare=checker.all_releases)]
-        lines += overview.left_out(len(shipped))
+        lines += overview.left_out(shipped)
         if has_summary:
             lines.append(overview.count(Report(takes_colour()), results, unreadable))
         if lines:
@@ -93,38 +84,7 @@ def main(arguments: Sequence[str]) -> int:
     return 2 if errors else int(any(result.verdict not in PASSING for result in results))
 
 
-class _Checked(NamedTuple):
-    """One launch, on each path and range of releases that was asked for."""
-
-    results: list[Result]
-    #: Whether its file was named itself, and not found in a folder.
-    named: bool
-
-
-def _checked(checker: Checker, sources: Iterable[Selected], given: Given) -> tuple[list[_Checked], list[str]]:
-    """Each launch, and the error of each file that cannot be read."""
-    files, checked, errors = Files(), [], []
-    for path, named, _ in sources:
-        try:
-            launches = inputs.launches(files, path, given, named=named)
-            for launch in launches if named else map(unjudged.in_folder, launches):
-                checked.append(_Checked(_results(checker, launch), named))
-        except Unreadable as error:
-            errors.append(str(error) if not path or str(error).startswith(str(path)) else f"{path}: {error}")
-            complain(errors[-1])
-    return checked, errors
-
-
-def _results(checker: Checker, launch: Launch) -> list[Result]:
-    results = checker.results(launch)
-    if not (checker.all_releases and checker.target and checker.target.is_span):
-        return results
-    from rl_sampling.check.upgrade import with_changes  # only an upgrade needs it
-
-    return list(with_changes(checker, launch, results))
-
-
-def _lines(checked: Sequence[_Checked], *, always_compare: bool) -> Iterator[str]:
+def _lines(checked: Sequence[Checked], *, always_compare: bool) -> Iterator[str]:
     """Give each named launch in full, then an overview of those in folders."""
     report = Report(takes_colour())
     for results in (launch.results for launch in checked if launch.named):

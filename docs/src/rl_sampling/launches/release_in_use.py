@@ -1,5 +1,7 @@
 """Find the code that a launch would run on: the release named, its tree, the installed package, or its pin."""
 
+import os
+import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -113,7 +115,16 @@ def _of_pin(launch: Launch) -> Found | None:
 
 
 @remembered
+def _importable() -> list[str]:
+    folders = (folder or "." for folder in sys.path)
+    return [name.lower() for folder in folders if os.path.isdir(folder) for name in os.listdir(folder)]
+
+
+@remembered
 def _installed(package: str) -> str | None:
+    """Give the version of an installed package. Most are absent, which is quicker to see than to import the reader."""
+    if not any(name.startswith(package.replace("-", "_")) for name in _importable()):
+        return None
     from importlib import metadata
 
     try:

@@ -16,7 +16,8 @@ def is_public(text: str, words: Collection[str] = ()) -> bool:
     text = text.strip().lower()
     if text in _WORDS or text in words or _NUMBER.fullmatch(text):
         return True
-    return len(text) < 30 and bool(get_close_matches(text, words, 1, 0.85))
+    near = [word for word in words if abs(len(word) - len(text)) <= 2 and word[:1] == text[:1]]
+    return bool(near and get_close_matches(text, near, 1, 0.85))
 
 
 def shown(text: str) -> str:
