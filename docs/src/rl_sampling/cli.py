@@ -1,6 +1,7 @@
 """The `rl-sampling` command. Each subcommand is a module with `main`, imported only when it is used."""
 
 import argparse
+import atexit
 import gc
 import io
 import sys
@@ -24,8 +25,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command = parser.parse_args(arguments[:1]).command
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Parsed files are many small objects, which the collector would otherwise scan again and again.
+    # Parsed files are many small objects, which the collector would otherwise scan often, and as Python exits.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         code: int = import_module(f"rl_sampling.{command}.command").main(arguments[1:])
     except (Unreadable, Unsupported) as error:

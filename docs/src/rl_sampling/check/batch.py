@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -92,12 +92,15 @@ def _workers_for(sources: Sequence[Selected]) -> int:
     return min(len(os.sched_getaffinity(0)), len(sources) // FILES_A_WORKER, MOST_WORKERS)
 
 
-def _in_workers(batch: Batch, sources: Sequence[Selected], workers: int) -> Iterator[Outcome]:
+def _in_workers(batch: Batch, sources: Sequence[Selected], workers: int) -> list[Outcome]:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
+    # A script can take as long as a hundred configs, so none is left for the end.
+    queue = sorted(sources, key=lambda source: str(source.path).endswith((".yaml", ".yml")))
     with ProcessPoolExecutor(workers, get_context("fork"), _start_worker, (batch,)) as pool:
-        yield from pool.map(_check_in_worker, sources, chunksize=_CHUNK)
+        outcomes = dict(zip(queue, pool.map(_check_in_worker, queue, chunksize=_CHUNK), strict=True))
+    return [outcomes[source] for source in sources]
 
 
 _workers_batch: Batch
