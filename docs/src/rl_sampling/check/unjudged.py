@@ -1,6 +1,5 @@
 """The results of launches that no adapter judges."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,17 +8,13 @@ from typing import Any
 from rl_sampling.check.result import Described, Result
 from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks.registry import FRAMEWORKS
+from rl_sampling.launches.configs import is_about_rl
 from rl_sampling.read.document import Leaf, Unknown
-from rl_sampling.read.kinds import start_of
 from rl_sampling.read.launch import Launch
 from rl_sampling.read.secrets import HIDDEN, is_public
 from rl_sampling.read.strays import sampling_values
 
 *_OTHERS, _LAST = (f"{SYSTEMS[name].name}'s" for name in FRAMEWORKS)
-_RL = re.compile(
-    rb"(?i)(?<![a-z])(rl(hf|vr|oo)?|ppo|g[rs]po|dapo|reinforce\w*|rollouts?|policy|actor|advantages?|kl|rewards?"
-    rb"|num_generations|trainer)(?![a-z])"
-)
 _LAYOUTS = f"{', '.join(_OTHERS)} or {_LAST}"
 
 
@@ -27,8 +22,7 @@ def in_folder(launch: Launch) -> Launch:
     """Empty a file of no known layout unless it shows some sign of RL. A judge or a benchmark has a temperature too."""
     if launch.framework or launch.other or not launch.base or not launch.file:
         return launch
-    shows_rl = _RL.search(Path(launch.file).name.encode()) or _RL.search(start_of(Path(launch.file)))
-    return launch if shows_rl else replace(launch, base={})
+    return launch if is_about_rl(Path(launch.file)) else replace(launch, base={})
 
 
 def without_settings(launch: Launch, ignore: Collection[str]) -> Result:

@@ -70,8 +70,12 @@ def is_unrelated(files: Files, path: Path) -> bool:
         return bool(FRAMEWORKS[framework].signs.training_keys and is_for_another_job)
     if own.keys() <= _HINTS:  # nothing says that it is another program's
         return False
-    is_about_rl = _ABOUT_RL.search(place.encode(errors="replace") + b"\n" + start_of(path))
-    return not is_about_rl or bool(is_for_another_job and not _HINTS.isdisjoint(own))
+    return not is_about_rl(path) or bool(is_for_another_job and not _HINTS.isdisjoint(own))
+
+
+def is_about_rl(path: Path) -> bool:
+    place = "/".join(path.parts[-3:])
+    return _ABOUT_RL.search(place.encode(errors="replace") + b"\n" + start_of(path)) is not None
 
 
 def _without_file(overrides: Sequence[Override], asked: str) -> Launch:

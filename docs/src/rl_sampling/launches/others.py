@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from rl_sampling.errors import Unreadable
@@ -133,8 +134,15 @@ def _as_tree(table: dict[str, object], file: str) -> Tree:
     }
 
 
+@cache
+def _top_keys() -> frozenset[str]:
+    return frozenset(key.partition(".")[0] for other in others() for key in other.own_keys)
+
+
 def _shown_by(config: Tree, settings: Sequence[Override]) -> Other | None:
     if not config.keys().isdisjoint(_ADAPTED_SECTIONS):
+        return None
+    if not settings and config.keys().isdisjoint(_top_keys()):  # as for nearly every file, which is quick to see
         return None
     names = [setting.name for setting in settings]
     for other in others():

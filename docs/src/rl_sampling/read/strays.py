@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from rl_sampling.errors import Unreadable
@@ -117,7 +117,7 @@ class Layout:
     def strays(self, tree: Tree) -> list[Stray]:
         """The written keys that look like sampling keys and are none."""
         own = {key: entry for key, entry in tree.items() if "." in key or not self._foreign.match(f"{key}.")}
-        written = ((keys, self.meant(".".join(keys)), leaf) for keys, leaf in _suspects(own, self._words, ()))
+        written = ((keys, self.meant(".".join(keys)), leaf) for keys, leaf in _suspects(own, self._words))
         found = (Stray(keys, meant, leaf) for keys, meant, leaf in written if meant is not None and leaf.file)
         misplaced = (stray for stray in found if stray.dotted or stray.meant != stray.name)
         return [*(stray for stray in misplaced if _may_be_value(stray.meant, stray.leaf)), *self._of_engines(tree)]
@@ -141,15 +141,34 @@ class Layout:
         return frozenset(name.rpartition(".")[2] for name in self.names) - ORDINARY
 
 
-def _suspects(tree: Tree, words: frozenset[str], keys: tuple[str, ...]) -> list[tuple[tuple[str, ...], Leaf]]:
-    """The leaves whose key is close to one of the words, each with the keys that lead to it."""
-    found = []
+def _suspects(tree: Tree, words: frozenset[str]) -> list[tuple[tuple[str, ...], Leaf]]:
+    """List the leaves whose key is close to one of the words, each with the keys that lead to it."""
+    found: list[tuple[tuple[str, ...], Leaf]] = []
     for key, entry in tree.items():
-        if isinstance(entry, dict):
-            found += _suspects(entry, words, (*keys, key))
-        elif _closest(key, words, True):
-            found.append(((*keys, key), entry))
+        if not isinstance(entry, dict):
+            if _closest(key, words, loosely=True):
+                found.append(((key,), entry))
+        elif inner := _suspects_of_shared(_Same(entry), words):
+            found += [((key, *keys), leaf) for keys, leaf in inner]
     return found
+
+
+class _Same:
+    """A section as the key of a cache. Configs share their parents' sections, and none is ever changed."""
+
+    def __init__(self, section: Tree) -> None:
+        self.section = section
+
+    def __hash__(self) -> int:
+        return id(self.section)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.section is self.section
+
+
+@lru_cache(maxsize=1024)
+def _suspects_of_shared(same: _Same, words: frozenset[str]) -> list[tuple[tuple[str, ...], Leaf]]:
+    return _suspects(same.section, words)
 
 
 def _validating(name: str) -> bool:
