@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from sphinx.util.typing import ExtensionMetadata
 
 PAGE = "guides/explorer"
+#: The tokens that the recipe keeps, and one that it drops.
+FALLBACK_ROWS = 8
 
 
 def fallback() -> str:
@@ -25,7 +27,7 @@ def fallback() -> str:
     assert found.weights
     stages = "\n".join(f"- {name}: `{text}`" for name, text in found.stages)
     weight = f"A response of {LENGTHS[0]} tokens has the weight {found.weights[0]}. The prompt is: {prompt()}"
-    rows = [list(row) for row in zip(example().tokens, *found.columns, strict=True)]
+    rows = [list(row) for row in zip(example().tokens, *found.columns, strict=True)][:FALLBACK_ROWS]
     return f"**{found.verdict}**\n\n{stages}\n\n{weight}\n\n{table(COLUMNS, rows)}"
 
 

@@ -20,9 +20,10 @@ _DEFINITION = re.compile(r"^\[([\w -]+)\]: \S+$", re.MULTILINE)
 
 @cache
 def terms() -> dict[str, str]:
-    """Return each term, in lower case, with its address in the glossary. "Engine, or backend" is two terms."""
+    """Return each term, in lower case, with its address in the glossary. "Engine, or backend" is two terms with one."""
     headings = re.findall(r"^## (.+)", FILE.read_text(encoding="utf-8"), re.MULTILINE)
-    return {term: github_slugify(term) for heading in headings for term in heading.lower().split(", or ")}
+    synonyms = [heading.lower().split(", or ") for heading in headings]
+    return {term: github_slugify(names[0]) for names in synonyms for term in names}
 
 
 def term_of(words: str) -> str | None:

@@ -91,7 +91,7 @@ def named(versions: tuple[str, ...], framework: str) -> str:
 
 def versions_named(words: str, framework: str) -> tuple[str, ...]:
     """Return the versions that a table's cell names, as `named` writes them, or none if it says anything else."""
-    words = re.sub(rf"{re.escape(MAIN_NAME)}|[Mm]ain", MAIN, words.removeprefix(f"{SYSTEMS[framework].name} "))
+    words = words.removeprefix(f"{SYSTEMS[framework].name} ").replace(MAIN_NAME, MAIN)
     words = re.sub(r"^[Ff]rom (\S+)$", r"\1..", words).replace(" to ", "..")
     try:
         return table_of(framework).within(re.sub(",| and", "", words))

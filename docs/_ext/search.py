@@ -18,7 +18,8 @@ ERRORS = "guides/troubleshooting"
 WEIGHTS = {
     "design-docs/sampling-params": 1.2,
     ERRORS: 1.3,
-    **dict.fromkeys(["index", "changelog", "contributing", "reference/evidence", "design-docs/releases"], 0.4),
+    **dict.fromkeys(["index", "changelog", "contributing", "reference/evidence"], 0.4),
+    "design-docs/releases": 0.65,
     "reference/release-changes": 0,  # it only keeps old addresses
 }
 #: The entry for an error is found by the error's text, and makes way for the explanations in a search for words.

@@ -10,7 +10,6 @@ from sphinx.util.docutils import SphinxRole
 from sphinx.util.typing import ExtensionMetadata
 
 import citations
-from rl_sampling.evidence import sources
 
 _DEFINITION = re.compile(r"^\[\^[\w.-]+\]: \[.*", re.MULTILINE)
 _INTRODUCED = nodes.literal_block | nodes.bullet_list | nodes.enumerated_list | nodes.table
@@ -18,7 +17,7 @@ _INTRODUCED = nodes.literal_block | nodes.bullet_list | nodes.enumerated_list | 
 
 class Source(SphinxRole):
     def run(self) -> tuple[list[nodes.Node], list[nodes.system_message]]:
-        if self.text not in sources():
+        if self.text not in citations.notes():
             logging.getLogger(__name__).warning(f"no source has the label {self.text}", location=self.get_location())
             return [], []
         return [nodes.superscript(label=self.text, classes=["source"])], []
@@ -64,9 +63,9 @@ def _is_introduced(node: nodes.Node) -> bool:
 
 
 def _note(number: int, label: str, address: str) -> nodes.inline:
-    source = sources()[label]
-    link = nodes.reference(text=citations.place(label), refuri=source.url)
-    evidence = nodes.Text(f" ({citations.EVIDENCE[source.evidence]}) ")
+    note = citations.notes()[label]
+    link = nodes.reference(text=note.place, refuri=note.url)
+    evidence = nodes.Text(f" ({note.evidence}) ")
     return nodes.inline("", f"[{number}]\N{NO-BREAK SPACE}", link, evidence, ids=[address])
 
 

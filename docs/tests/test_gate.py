@@ -298,7 +298,7 @@ def test_an_anchor_is_its_sections_address(published):
 
 def test_a_source_is_spelt_out_under_its_paragraph(published):
     text = re.sub(r"<[^>]+>", "", published["page"])
-    assert re.search(r"refuses 0\.\[1\] \[\^a\.b\]\n\[1\]\sSGLang \S+, sampling_params\.py:\d+ \(run on a CPU\)", text)
+    assert re.search(r"refuses 0\.\[1\] \[\^a\.b\]\n\[1\]\sSGLang \S+, sampling_params\.py:\d+ \(run on CPU\)", text)
 
 
 def test_the_setting_gives_both_addresses(published):

@@ -27,6 +27,10 @@ TEXTS = {page: page.read_text(encoding="utf-8") for page in pages.every(DOCS.par
 RELEASED = tomllib.loads(Path(__file__).with_name("released_addresses.toml").read_text(encoding="utf-8"))
 
 
+#: The pages that name NeMo-RL 0.8.0, in order to say so.
+SAY_IT_WAS_NOT_EXAMINED = ["sampling-params.md", "generation.md"]
+
+
 def addresses(page):
     """Each address on a page, with its heading if it has one. A heading has both docutils' id and GitHub's."""
     text = TEXTS[DOCS / f"{page}.md"]
@@ -58,13 +62,15 @@ def test_sources_and_recordings_name_known_behaviours():
 
 def test_every_source_backs_a_feature_or_a_page_other_than_the_evidence():
     cited = {label for page, text in TEXTS.items() if page.stem != "evidence" for label in citations.cited(text)}
-    features = {each.source for own in FRAMEWORKS.values() for each in own.releases.features().values()}
-    assert (cited - sources().keys(), sources().keys() - cited - features) == (set(), set())
+    tables = [own.releases for own in FRAMEWORKS.values()] + [engine.Release for engine in ENGINES.values()]
+    features = {each.source for table in tables for each in table.features().values()}
+    known = citations.notes().keys()
+    assert (cited - known, known - cited - features) == (set(), set())
 
 
 def test_every_link_to_upstream_code_comes_from_the_registry():
     links = {link for text in TEXTS.values() for link in re.findall(r"https://github\.com/\S+/blob/[^\s)]+", text)}
-    assert links ^ {source.url for source in sources().values()} == set()
+    assert links - {note.url for note in citations.notes().values()} == set()
 
 
 def test_every_option_in_a_command_exists():
@@ -99,7 +105,20 @@ def test_every_version_in_the_prose_is_one_that_was_examined():
         for version in re.findall(rf"{system.name} (\d+\.\d+\.\d+(?:\.post\d|rc\d+)?|[0-9a-f]{{8}})\b", text)
         if version not in examined[key]
     ]
-    assert set(unknown) == set()
+    assert set(unknown) <= {(page, "NeMo-RL", "0.8.0") for page in SAY_IT_WAS_NOT_EXAMINED}
+
+
+def test_the_commit_of_nemo_rl_is_never_called_main_without_its_date():
+    undated = re.compile(
+        r"(?<![\w./-])main(?![\w/-]| \(August 2026\)|\s+(page|process|branch|to Pages))", re.IGNORECASE
+    )
+    shown = {page.name: pages.prose(text) for page, text in TEXTS.items()}
+    shown |= {figure.name: figure.read_text(encoding="utf-8") for figure in DOCS.glob("_static/*.svg")}
+    answers = (DOCS / "_static/explorer/nemo-rl.js").read_text(encoding="utf-8")
+    # Neither the key by which an address may name the commit, nor upstream's own error text, is a label.
+    shown["explorer"] = answers.replace('"main":', "").replace("enabling this feature on main.", "")
+    assert "main (August 2026)" in answers
+    assert [name for name, text in shown.items() if undated.search(" ".join(text.split()))] == []
 
 
 def test_the_glossary_is_alphabetical():
@@ -107,8 +126,9 @@ def test_the_glossary_is_alphabetical():
     assert headings == sorted(headings)
 
 
-def test_the_main_page_links_each_term_that_it_uses():
-    text = TEXTS[DOCS / "design-docs/sampling-params.md"]
+@pytest.mark.parametrize("page", ["sampling-params", "generation"])
+def test_a_page_on_nemo_rl_links_each_term_that_it_uses(page):
+    text = TEXTS[DOCS / f"design-docs/{page}.md"]
     linked = set(map(glossary.term_of, glossary.labels(text)))
     # A heading cannot hold a link, and the words of a link lead elsewhere already.
     prose = re.sub(r"^(#|<|\[\^).*|\[[^\]]*\]\([^)]*\)|\[\^.*?\]", "", pages.prose(text), flags=re.MULTILINE)

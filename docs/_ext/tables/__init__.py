@@ -1,6 +1,19 @@
 """The pages' tables, each computed by calling the adapters. Importing a module registers its tables."""
 
-from tables import adapters, changes, checker, diagnose, engines, hazards, nemo_rl, releases, scripts, trl, verl
+from tables import (
+    adapters,
+    changes,
+    checker,
+    diagnose,
+    engines,
+    hazards,
+    nemo_rl,
+    real_run,
+    releases,
+    scripts,
+    trl,
+    verl,
+)
 from tables.parts import PROCESSED, RECIPE, TABLES, table
 
 __all__ = [
@@ -14,6 +27,7 @@ __all__ = [
     "engines",
     "hazards",
     "nemo_rl",
+    "real_run",
     "releases",
     "scripts",
     "table",

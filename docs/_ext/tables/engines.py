@@ -10,18 +10,22 @@ from citations import mark
 from rl_sampling import Rejected, Unsupported, engines
 from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks.registry import FRAMEWORKS
-from rl_sampling.model.filters import Penalty
 from rl_sampling.model.releases import label
 from rl_sampling.model.values import Config, pick, spell
-from tables.parts import RECIPE, effect, outcome, part, table
+from tables.parts import RECIPE, effect, listed, outcome, part, table, with_main
 
 EDGES = {
-    "temperature": (-1.0, 0.0, 0.001, 2.5),
-    "top_k": (None, -2, -1, 0, 1),
+    "temperature": (-1.0, 0.0, 2.5),
+    "top_k": (None, -2),
     "top_p": (None, 0.0, 1.5),
-    "min_p": (0.1,),
-    "repetition_penalty": (1.1, 2.5),
-    "presence_penalty": (1.5, 2.5),
+    "repetition_penalty": (2.5,),
+}
+#: The features of each engine's releases that change what is sampled or reported, with no error on either side.
+SILENT = {
+    "vllm": ("v1", "inherits", "processes_fully"),
+    "sglang": ("reports_unfiltered", "inherits", "inherits_top_k_50", "applies_penalty"),
+    "megatron": ("has_modes",),
+    "transformers": ("replaces_defaults", "greedy_at_zero", "fills_none"),
 }
 EVERYTHING = RECIPE | {"min_p": 0.1, "repetition_penalty": 1.1}
 
@@ -47,6 +51,12 @@ def _cited(engine: str, source: str, detail: str = "") -> str:
 
 
 @part
+def engine_versions() -> str:
+    pins = [f"{SYSTEMS[engine].name} {SYSTEMS[engine].versions[0]}" for engine in engines.ENGINES]
+    return f"The pins are {listed(pins)}."
+
+
+@part
 def engine_ranges() -> str:
     return _edges({_cited(engine, "ranges"): (engine, None) for engine in ("vllm", "sglang", "transformers")})
 
@@ -67,14 +77,12 @@ def engine_order() -> str:
     def row(engine: str) -> list[str]:
         given = pick(EVERYTHING, *engines.ENGINES[engine].DEFAULTS)
         applied = engines.applied(engine, given, "torch" if engine == "sglang" else None)
-        covers = [step.covers_prompt for step in applied.steps if isinstance(step, Penalty)]
         return [
             _cited(engine, "flashinfer" if engine == "megatron" else "order"),
             ", ".join(key.removeprefix("repetition_").replace("_", "-") for key in applied.parameters),
-            "not applied" if not covers else "prompt and output" if covers[0] else "output only",
         ]
 
-    return table(["Engine", "Order", "The repetition penalty covers"], map(row, engines.ENGINES))
+    return table(["Engine", "Order"], map(row, engines.ENGINES))
 
 
 @part
@@ -105,13 +113,14 @@ def engine_logprobs() -> str:
 def engine_releases() -> str:
     def rows(engine: str) -> Iterator[list[str]]:
         releases = engines.ENGINES[engine].Release
-        for name, feature in releases.features().items():
+        for name in SILENT[engine]:
+            feature = releases.features()[name]
             having = [version for version in releases.VERSIONS if getattr(releases(version), name)]
             after = releases.VERSIONS[releases.VERSIONS.index(having[-1]) + 1 :]
             span = f"from {having[0]}" + (f", before {after[0]}" if after else "")
             yield [f"{SYSTEMS[engine].name} {span}", f"{feature.about}.{mark(feature.source)}"]
 
-    return table(["Releases", "What sets them apart"], [row for e in engines.ENGINES for row in rows(e)])
+    return table(["Releases", "What sets them apart"], [row for engine in SILENT for row in rows(engine)])
 
 
 def _sampled(targets: Iterable[str], config: Config) -> dict[str, str]:
@@ -123,29 +132,20 @@ def _sampled(targets: Iterable[str], config: Config) -> dict[str, str]:
     return outcomes
 
 
-def _spellings(framework: str, release: Any) -> tuple[str, str]:
-    """The values for no top-k, and for greedy training, that work on each path of a release that takes a top-k."""
+def _off(framework: str, release: Any) -> str:
+    """The values for no top-k that work on each path of a release that takes a top-k."""
     targets = [f"{framework}/{path}@{release}" for path in FRAMEWORKS[framework].adapter.paths(release)]
     taking = [target for target, found in _sampled(targets, {"top_k": 10_000}).items() if "top_k 10000" in found]
-
-    def works(config: Config, wanted: str) -> bool:
-        return set(_sampled(taking or targets, config).values()) == {wanted}
-
-    off = [f"`{spell(k)}`" for k in (None, -1, 0) if works({"top_k": k}, "off")]
-    greedy = [f"`{key}: {value}`" for key, value in [("top_k", 1), ("temperature", 0)] if works({key: value}, "greedy")]
-    return _either(off) if taking else "never sent", _either(greedy)
-
-
-def _either(values: list[str]) -> str:
-    return " or ".join(values) or "no value works"
+    off = [f"`{spell(k)}`" for k in (None, -1, 0) if set(_sampled(taking, {"top_k": k}).values()) == {"off"}]
+    return " or ".join(off) if taking else "never sent"
 
 
 @part
 def spellings() -> str:
     rows = []
     for framework, module in FRAMEWORKS.items():
-        found = [(_spellings(framework, alike[-1]), alike) for alike in module.releases.ranges()]
-        for cells, equal in groupby(found, itemgetter(0)):
+        found = [(_off(framework, alike[-1]), alike) for alike in module.releases.ranges()]
+        for off, equal in groupby(found, itemgetter(0)):
             versions = [release.version for _, alike in equal for release in alike]
-            rows.append([f"{SYSTEMS[framework].name} {label(versions)}", *cells])
-    return table(["Releases", "`top_k` off", "Greedy rollouts"], rows)
+            rows.append([f"{SYSTEMS[framework].name} {with_main(label(versions))}", off])
+    return table(["Releases", "`top_k` off"], rows)

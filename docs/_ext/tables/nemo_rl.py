@@ -11,10 +11,10 @@ from rl_sampling.frameworks.nemo_rl.keys import DEFAULTS
 from rl_sampling.frameworks.nemo_rl.releases import BACKENDS, PATHS, Release
 from rl_sampling.model.releases import label
 from rl_sampling.model.values import Config, spell
-from tables.parts import MAIN, PROCESSED, RECIPE, marked, outcome, part, table
+from tables.parts import MAIN, MAIN_NAME, PROCESSED, RECIPE, marked, outcome, part, table, with_main
 
 #: The releases that the main page is about, by their column.
-COLUMNS = {"0.6.0 and 0.7.0": ("0.6.0", "0.7.0"), "Main": (MAIN,)}
+COLUMNS = {"0.6.0 and 0.7.0": ("0.6.0", "0.7.0"), MAIN_NAME: (MAIN,)}
 ABSENT = "no such backend"
 
 
@@ -122,18 +122,14 @@ def reported_logprobs() -> str:
         row("Megatron", "megatron", {}, "nemo-rl.megatron-no-mode", "nemo-rl.megatron-mode"),
         row("Dynamo", "dynamo", {}, "", "dynamo.logprobs"),
     ]
-    return table(["Backend", "0.7.0", "Main"], rows)
+    return table(["Backend", "0.7.0", MAIN_NAME], rows)
 
 
 @part
 def nemo_paths() -> str:
-    def row(path: str) -> list[str]:
-        run = trace(f"nemo-rl/{path}", {})
-        first = next(version for version in Release.VERSIONS if path in Release(version).paths)
-        inherits = ", ".join(f"`{key}`" for key in run.inherits) or "nothing"
-        return [f"`{path}`", SYSTEMS[run.engine].name, "main" if first == MAIN else first, inherits]
-
-    return table(["Path", "Engine", "From", "Takes from the checkpoint"], map(row, PATHS))
+    first = {path: next(version for version in Release.VERSIONS if path in Release(version).paths) for path in PATHS}
+    added = {version: [f"`{path}`" for path in PATHS if first[path] == version] for version in Release.VERSIONS}
+    return table(["From", "Paths"], [[with_main(version), ", ".join(new)] for version, new in added.items() if new])
 
 
 @part

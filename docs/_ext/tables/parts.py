@@ -23,6 +23,10 @@ def part(function: Callable[[], str]) -> Callable[[], str]:
     return function
 
 
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
 def marked(system: str) -> str:
     """A system's name, which says so if none of its code was run."""
     return SYSTEMS[system].name + " (read)" * only_read(system)

@@ -21,8 +21,8 @@ def _by_release(header: Sequence[str], cells: Callable[[str], list[str]], span: 
 def _or_refusal(describe: Callable[[], str]) -> str:
     try:
         return describe()
-    except Rejected as error:
-        return "no such field" if "unexpected keyword argument" in str(error) else "**raises**"
+    except Rejected:
+        return "**raises**"
 
 
 def _agreement(target: str, config: Config) -> str:
@@ -44,19 +44,6 @@ def trl_filters() -> str:
         return [*modes, _agreement(f"trl/grpo-transformers@{version}", filters)]
 
     return _by_release(["Colocated vLLM", "vLLM server", "transformers"], cells, WITH_MODES)
-
-
-@part
-def trl_guards() -> str:
-    def cells(version: str) -> list[str]:
-        configs: list[Config] = [
-            {"top_p": 0.9},
-            {"repetition_penalty": 1.1},
-            {Release(version).regex_fields[-1]: "yes|no"},
-        ]
-        return [_agreement(f"trl/grpo-vllm@{version}", config) for config in configs]
-
-    return _by_release(["`top_p: 0.9`", "`repetition_penalty: 1.1`", "A regular expression"], cells, WITH_MODES)
 
 
 @part
@@ -91,19 +78,3 @@ def trl_checkpoint() -> str:
         return [", ".join(taken) or "nothing"]
 
     return _by_release(["Taken from the checkpoint"], cells)
-
-
-@part
-def async_releases() -> str:
-    configs: list[Config] = [
-        {"top_p": 0.9, "top_k": 50},
-        {"repetition_penalty": 1.1},
-        {"generation_kwargs": {"seed": 1}},
-    ]
-
-    def cells(version: str) -> list[str]:
-        return [_agreement(f"trl/async-grpo@{version}", config) for config in configs]
-
-    return _by_release(
-        ["`top_p: 0.9` with `top_k: 50`", "`repetition_penalty: 1.1`", "`generation_kwargs`"], cells, "1.0.0.."
-    )

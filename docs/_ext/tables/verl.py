@@ -6,14 +6,13 @@ from itertools import groupby
 from typing import Any
 
 from rl_sampling import Rejected, trace
-from rl_sampling.evidence import SYSTEMS
 from rl_sampling.frameworks import verl
 from rl_sampling.frameworks.verl import adapter
 from rl_sampling.frameworks.verl.keys import CORRECTION
 from rl_sampling.frameworks.verl.releases import Release
 from rl_sampling.model.releases import label
-from rl_sampling.model.values import Config, spell
-from tables.parts import marked, outcome, part, table
+from rl_sampling.model.values import Config
+from tables.parts import part, table
 
 
 def _by_release(cells: Callable[[str], list[str]]) -> list[list[str]]:
@@ -34,14 +33,6 @@ def verl_releases() -> str:
 
     rows = _by_release(lambda version: [cell(version, key, value) for key, value in values.items()])
     return table(["Releases", *(f"`{key}`" for key in values)], rows)
-
-
-@part
-def verl_top_k() -> str:
-    values = (-1, 0, None, 20)
-    paths = adapter.paths(Release(SYSTEMS["verl"].versions[0]))
-    rows = [[marked(p), *(outcome(f"verl/{p}", {"top_k": k}).replace("top_k", "top") for k in values)] for p in paths]
-    return table(["`top_k`", *(f"`{spell(k)}`" for k in values)], rows)
 
 
 @part

@@ -124,6 +124,14 @@ def test_words_find_their_sections(search):
         "GSPO": "design-docs/importance-sampling.html#which-mode",
         "MoE": "guides/diagnose-a-run.html#numerics",
         "RLOO": "design-docs/trl.html#rloo",
+        "is ms-swift off-policy by default": "design-docs/other-frameworks.html#other-frameworks",
+        "Unsloth defaults": "design-docs/other-frameworks.html#other-frameworks",
+        "anneal temperature": "design-docs/other-frameworks.html#recipes",
+        "OOM with top_p": "design-docs/generation.html#what-does-the-trainer-s-filter-cost",
+        "verl OOV mask": "design-docs/verl.html#out-of-vocabulary",
+        "NeMo-RL 0.8.0": "design-docs/generation.html#newer-releases",
+        "logprobs before or after truncation": "design-docs/engines.html#engine-logprobs",
+        "upgrade TRL 0.23 to 1.9": "design-docs/releases.html#upgrading-trl",
     }
     missed = [query for query, answer in answers.items() if not any(f.startswith(answer) for f in search(query)[:3])]
     assert missed == []
