@@ -13,7 +13,13 @@ def statements(code):
 @pytest.mark.parametrize(
     ("code", "effects"),
     [
-        ("temperature = 1", ["sets temperature"]),
+        ("temperature = 0.7", ["sets temperature"]),
+        ("temperature = 1", ["drops temperature"]),
+        ("if config.temperature == 0: samples = 1", ["passes temperature"]),
+        ("def inner(sampling_params): SamplingParams(n=1, **sampling_params)", ["passes *"]),
+        ("def inner(**kwargs): sampling_params.update(kwargs['sampling_params'])", ["passes *"]),
+        ("SamplingParams(n=1, **sampling_params)", ["sets *"]),
+        ("SamplingParams(n=1)", ["sets *"]),
         ("self.config.temperature *= 0.99", ["sets temperature"]),
         ("run(top_p=self.config.top_p)", ["passes top_p"]),
         ("info = {'top_k': config.get('top_k', -1)}", ["passes top_k"]),
@@ -77,3 +83,19 @@ def test_a_function_that_is_not_parsed_moves_no_line(other):
     assert [(each.scope, each.line) for each in reduce(TreeFile("own.py", code.encode()), {})] == [
         ("step", code.count("\n"))
     ]
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_validations"),
+    [
+        ("not do_sample and is_qwen", True),
+        ("self.is_validate", True),
+        ("info.get('val_temperature', None)", True),
+        ("not is_validate", False),
+        ("is_validate or late", False),
+        ("info.get('validate', True)", False),
+        ("do_sample", False),
+    ],
+)
+def test_which_branches_are_for_validation_alone(condition, is_validations):
+    assert statements(f"if {condition}: top_p = 0.9")[-1].parts == (("validation",) if is_validations else ())

@@ -3,6 +3,7 @@
 import pytest
 
 RECIPE = "use_vllm: true\nnum_generations: 8\ntemperature: 0.7\n"
+VLLM = "actor_rollout_ref.rollout.name=vllm"
 GIT = "git+https://github.com/huggingface/trl.git"
 LOCK = (
     'version = 1\n\n[[package]]\nname = "trl-extras"\nversion = "9"\n\n[[package]]\nname = "trl"\nversion = "0.22.2"\n'
@@ -94,8 +95,28 @@ def test_a_file_that_cannot_be_read_pins_nothing(check, write, recipe, name, tex
     assert check(recipe).release_from == "the newest that the config fits"
 
 
-def test_a_submodule_that_is_not_checked_out_is_said_to_be_unread(check, write, recipe):
-    write(".gitmodules", '[submodule "trl"]\n\tpath = trl\n\turl = https://example.com/someone/trl.git\n')
+@pytest.mark.parametrize(
+    ("name", "text", "line"),
+    [
+        (".gitmodules", '[submodule "verl"]\n\tpath = verl\n\turl = https://example.com/someone/verl.git\n', 3),
+        (".gitmodules", '[submodule "a"]\r\n\tpath = lib/verl\r\n\turl = git@example.com:someone/my-rl\r\n', 3),
+        ("requirements.txt", "torch\nverl @ git+https://example.com/someone/rl.git@v0.4.1\n", 2),
+        ("pyproject.toml", '[tool.uv.sources]\nverl = { git = "https://example.com/someone/verl" }\n', 2),
+    ],
+)
+@pytest.mark.parametrize("override", ["temperature=0.7", "turns=2"])
+def test_a_fork_that_is_not_on_this_disk_gets_no_verdict(check, write, name, text, line, override):
+    script = write("run.sh", f"python -m verl.trainer.main_ppo {VLLM} actor_rollout_ref.rollout.{override}")
+    write(name, text)
+    assert [(each["id"], each["file"], each["line"]) for each in check(script).findings] == [
+        ("changed-code", name, line)
+    ]
+    write(name, text.replace("someone", "volcengine"))
+    assert "changed-code" not in check(script).text
+
+
+def test_upstream_as_a_submodule_that_is_not_checked_out_is_said_to_be_unread(check, write, recipe):
+    write(".gitmodules", '[submodule "trl"]\n\tpath = trl\n\turl = https://github.com/huggingface/trl.git\n')
     assert check(recipe).findings[0]["fix"].startswith("install the TRL that .gitmodules asks for")
 
 

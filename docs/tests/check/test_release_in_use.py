@@ -132,3 +132,14 @@ def test_all_releases_keeps_to_a_span(check):
 def test_a_span_that_is_backwards_or_not_covered_is_refused(check, span, said):
     result = check(*TOP_K, "--target", f"verl@{span}")
     assert result.code == 2 and said in result.errors
+
+
+def test_a_default_that_a_fork_of_trl_changes_is_inherited_and_pointed_at(check, write):
+    write("trl/trainer/__init__.py", "")
+    write("VERSION", "0.22.2")
+    fields = "    top_p: float = field(\n        default=0.9,\n    )\n    temperature: float = 1.0\n"
+    write("trl/trainer/grpo_config.py", f"\nclass GRPOConfig:\n{fields}")
+    result = check("--use_vllm", "--ignore", "changed-code")
+    (finding,) = result.findings
+    assert (result.written["top_p"], finding["verdict"], finding["line"]) == (0.9, "mismatch", 3)
+    assert check("--use_vllm", "--top_p", "1.0", "--ignore", "changed-code").written["top_p"] == 1

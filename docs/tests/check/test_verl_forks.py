@@ -44,6 +44,37 @@ def test_a_plus_is_refused_only_for_a_key_that_the_composed_config_has(launch, w
         assert launch(words).ids == ids
 
 
+def test_a_key_from_any_file_that_the_fork_composes_is_not_refused(launch, write):
+    write("lib/verl/trainer/config/ppo_trainer.yaml", f"defaults:\n- tools@{ROLLOUT}: search\n")
+    write("lib/verl/version/version", "0.4.1")
+    write("lib/verl/trainer/config/tools/search.yaml", "max_turns: 2\n")
+    assert launch(f"{ROLLOUT}.max_turns=4").verdict == "ok"
+    assert launch(f"{ROLLOUT}.max_calls=4").ids == ["verl-no-such-key"]
+
+
+def test_a_failure_does_not_stand_where_an_own_program_handles_its_key(launch, write):
+    write("src/config/mine.yaml", "defaults: [ppo_trainer]\n")
+    for code, verdict in [("", "fails"), (f"searches = config.{ROLLOUT}.pop('searches')\n", "unchecked")]:
+        write("src/main.py", code + MAIN)
+        assert launch(f"+{ROLLOUT}.searches=2", entry="src.main").verdict == verdict
+
+
+def test_code_for_validation_alone_takes_the_verdict_only_if_the_launch_asks_something_of_it(launch, write):
+    write("src/main.py", f"def _validate():\n    request['temperature'] = 0.6\n{MAIN}")
+    write("src/config/mine.yaml", "defaults: [ppo_trainer]\n")
+    result = launch("", entry="src.main")
+    assert (result.verdict, result.validation, "src/main.py:2" in result.notes[0]) == ("ok", None, True)
+    assert [key for key in result.written if key.startswith("val_")] == []
+    assert launch(f"{ROLLOUT}.val_kwargs.temperature=0", entry="src.main").ids == ["changed-code"]
+
+
+def test_turning_a_value_off_matters_only_where_it_is_on(launch, write):
+    write("src/main.py", f"def score():\n    temperature = 1\n{MAIN}")
+    write("src/config/mine.yaml", "defaults: [ppo_trainer]\n")
+    assert launch("", entry="src.main").verdict == "ok"
+    assert launch(f"{ROLLOUT}.temperature=0.7", entry="src.main").ids == ["changed-code"]
+
+
 def test_a_field_that_a_fork_adds_does_not_fail(launch, write):
     assert launch(f"+{ROLLOUT}.searches=2").verdict == "fails"
     write("lib/verl/workers/config/rollout.py", "\nclass RolloutConfig:\n    searches: int = 1\n    name: str\n")

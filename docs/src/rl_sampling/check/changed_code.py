@@ -37,6 +37,8 @@ class _Place(NamedTuple):
     what: str
     subject: str
     for_validation: bool = False
+    #: Whether it stands for a whole tree that cannot be read, with its default configs.
+    is_unseen: bool = False
 
 
 def weighed(judgement: Judgement, found: Found, ignore: Collection[str]) -> Judgement:
@@ -45,14 +47,40 @@ def weighed(judgement: Judgement, found: Found, ignore: Collection[str]) -> Judg
     judgement = _without_strays_that_are_read(judgement, found.placed)
     if not places:
         return judgement
+    if all(place.for_validation for place in places) and not _rests_on_validation(judgement):
+        return _without_validation(judgement, places)
     if ID in ignore:
         return replace(judgement, findings=[_finding(judgement, places), *judgement.findings])
     standing = [finding for finding in judgement.findings if _stands(finding, places)]
     if verdict_of(finding for finding in standing if finding.id not in ignore) in ("fails", "mismatch"):
         note = f"The findings hold, though some sampling code is not the release's own: {_listed(places)}."
-        settings = replace(judgement.settings, notes=[*judgement.settings.notes, note])
-        return replace(judgement, findings=standing, settings=settings)
+        return _with_note(replace(judgement, findings=standing), note)
     return replace(judgement, findings=[_finding(judgement, places), *standing], doubts=())
+
+
+def _with_note(judgement: Judgement, note: str) -> Judgement:
+    return replace(judgement, settings=replace(judgement.settings, notes=[*judgement.settings.notes, note]))
+
+
+def _validation_keys(judgement: Judgement) -> set[str]:
+    return {key for key, own in judgement.settings.keys.items() if own.asks == "validation"}
+
+
+def _rests_on_validation(judgement: Judgement) -> bool:
+    """Whether validation could change the verdict: by not following a written value, or by not raising."""
+    leaves = judgement.settings.leaves
+    is_asked = any(leaves[key].file for key in _validation_keys(judgement) & leaves.keys())
+    return is_asked or verdict_of(judgement.findings) == "fails"
+
+
+def _without_validation(judgement: Judgement, places: Sequence[_Place]) -> Judgement:
+    """Leave out the release's values for validation, which this code need not follow, and say so."""
+    keys, settings, training = _validation_keys(judgement), judgement.settings, judgement.training
+    settings = replace(settings, leaves={key: leaf for key, leaf in settings.leaves.items() if key not in keys})
+    if training:
+        training = replace(training, written={key: each for key, each in training.written.items() if key not in keys})
+    note = f"Validation's values are not shown, since it has sampling code of its own: {_listed(places)}."
+    return _with_note(replace(judgement, settings=settings, training=training, validation=None), note)
 
 
 def _places(judgement: Judgement, found: Found) -> Iterator[_Place]:
@@ -62,25 +90,35 @@ def _places(judgement: Judgement, found: Found) -> Iterator[_Place]:
     config = {key: value for key, value in settings.values.items() if key not in settings.unknown}
     use = Use(target.release, target.path, config, settings.facts)
     yield from (_Place(leaf.file or "", leaf.line or 1, leaf.value.reason, ANY) for leaf in launch.own_code)
-    yield from map(_place, _that_matter(judgement, changes(checkout, found.placed, launch, use)))
-    if found.placed:
-        for key in _refused_switches(judgement):
-            yield from map(_place, mentions(checkout, found.placed, use, key))
+    yield from _that_matter(judgement, changes(checkout, found.placed, launch, use))
+    for key in _refused_keys(judgement):
+        yield from map(_place, mentions(checkout, found.placed, launch, use, key))
+    if found.pin and found.pin.fork:
+        yield _Place(*found.pin.fork, "names a fork that is not on this disk", ANY, is_unseen=True)
     if found.pin and found.pin.commit:
         unused = set(checkout.unused(use))
         run = [change for change in found.pin.commit.changes if unused.isdisjoint(change.statement.parts)]
         what = "pins a commit that has some; install it to see the lines"
-        yield from (_place(each)._replace(file=found.pin.file, what=what) for each in _that_matter(judgement, run))
+        yield from (place._replace(file=found.pin.file, what=what) for place in _that_matter(judgement, run))
 
 
-def _refused_switches(judgement: Judgement) -> set[str]:
-    """Name the keys that the release's code raises over and that are no sampling values, so no digest shows a cure."""
-    raised = (finding for finding in judgement.findings if finding.verdict == "fails" and finding.system)
-    return {name for finding in raised if (name := parameter_of(finding.key)).isidentifier()} - NAMES
+def _refused_keys(judgement: Judgement) -> set[str]:
+    """Name the keys that the release's code raises over and that are neither sampling values nor its own switches.
+
+    No digest would show that a fork handles one.
+    """
+    switches = {key for key, own in judgement.settings.keys.items() if len(own.choices) > 1}
+    raised = {finding.key for finding in judgement.findings if finding.verdict == "fails" and finding.system}
+    return set(filter(str.isidentifier, map(parameter_of, raised - switches))) - NAMES
 
 
-def _that_matter(judgement: Judgement, found: Sequence[Change]) -> list[Change]:
-    return sorted(filter(_Relevance(judgement, found).matters, found), key=_rank) if found else []
+def _that_matter(judgement: Judgement, found: Sequence[Change]) -> list[_Place]:
+    if not found:
+        return []
+    relevance = _Relevance(judgement, found)
+    ranked = sorted(filter(relevance.matters, found), key=_rank)
+    places = (_place(change)._replace(for_validation=relevance.spares_training(change)) for change in ranked)
+    return sorted(places, key=lambda place: place.for_validation)
 
 
 class _Relevance:
@@ -90,12 +128,14 @@ class _Relevance:
         self.judgement = judgement
         self.strays = {stray.keys[-1] for stray in judgement.settings.strays} - NAMES
         self.at_fault = {name for finding in judgement.findings for name in _parameters(finding)}
+        #: The lines that the launch's reader has taken a default from.
+        self.read = {(leaf.file, leaf.line) for leaf in judgement.settings.beside.values()}
         #: What each function does now. A release's statement that it lacks may only have been reworded.
         self.added = {_job(change) for change in found if not change.is_missing}
 
     def matters(self, change: Change) -> bool:
         _, _, _, action, subject, parts, _ = change.statement
-        if change.is_missing and _job(change) in self.added:
+        if _job(change) in self.added if change.is_missing else (copies.shown(change.file), change.line) in self.read:
             return False
         if subject == ANY or subject in self.strays:
             return action != "passes"
@@ -108,6 +148,14 @@ class _Relevance:
         if action == "drops":
             return subject in (*self._in_effect(for_validation=True), *self._in_effect(for_validation=False))
         return action == "sets" or subject in self._in_effect(for_validation=VALIDATION in parts)
+
+    def spares_training(self, change: Change) -> bool:
+        """Whether a change bears on validation alone. Greedy training may take the same branches."""
+        statement, trace = change.statement, self.judgement.training
+        if statement.action == "drops" and statement.subject in NAMES - {*self._in_effect(for_validation=False)}:
+            return True
+        is_asked_for = statement.subject.startswith("val_") and statement.action != "sets"
+        return (is_asked_for or VALIDATION in statement.parts) and not (trace and trace.applied.greedy)
 
     def _in_effect(self, *, for_validation: bool) -> Collection[str]:
         """Name the values that are not neutral. What is done with a neutral one changes nothing."""
@@ -129,10 +177,9 @@ def _job(change: Change) -> tuple[object, ...]:
 
 
 def _rank(change: Change) -> tuple[object, ...]:
-    """Put training before validation, and a value that is set before one that is read or left out."""
+    """Put a value that is set before one that is read or left out."""
     statement = change.statement
-    order = (VALIDATION in statement.parts, change.is_missing, statement.action != "sets", statement.subject == ANY)
-    return *order, change.file, change.line
+    return change.is_missing, statement.action != "sets", statement.subject == ANY, change.file, change.line
 
 
 def _place(change: Change) -> _Place:
@@ -144,7 +191,7 @@ def _place(change: Change) -> _Place:
         what = f"lacks a line on {subject}"
     else:
         what = f"{'changes' if statement.subject == ANY else statement.action} {subject}"
-    return _Place(copies.shown(change.file), change.line, what, statement.subject, VALIDATION in statement.parts)
+    return _Place(copies.shown(change.file), change.line, what, statement.subject)
 
 
 def _without_strays_that_are_read(judgement: Judgement, placed: Placed | None) -> Judgement:
@@ -160,8 +207,10 @@ def _without_strays_that_are_read(judgement: Judgement, placed: Placed | None) -
 
 def _stands(finding: Finding, places: Sequence[_Place]) -> bool:
     """Whether a finding holds whatever these places do."""
-    if finding.verdict == "unchecked" or isinstance(finding.subject, Refusal) or finding.id == "cut-off":
+    if finding.verdict == "unchecked" or finding.id == "cut-off":
         return True
+    if isinstance(finding.subject, Refusal):  # Hydra goes by the config alone
+        return not any(place.is_unseen for place in places)
     names = set(_parameters(finding))
     is_on_logprobs = isinstance(finding.subject, Cause) and finding.subject.stage in ("reported", "correction")
     for place in places:
@@ -181,6 +230,8 @@ def _parameters(finding: Finding) -> Iterator[str]:
 def _finding(judgement: Judgement, places: Sequence[_Place]) -> Finding:
     name, otherwise = SYSTEMS[judgement.target.framework].name, verdict_of(judgement.findings)
     message = f"This launch runs sampling code that no release of {name} has: {_listed(places)}."
+    if places[0].is_unseen:
+        message = f"This project takes {name} from a fork that is not on this disk. Check it out or install it."
     if otherwise != "unchecked":
         ids = ", ".join(dict.fromkeys(finding.id for finding in judgement.findings))
         message += (

@@ -45,6 +45,8 @@ class Checkout:
     markers: Sequence[str]
     #: Reads the version that a tree states, given its root.
     number: Callable[[Path], str]
+    #: Those whose repositories on GitHub are upstream's, or were, in lower case. Any other's is a fork.
+    owners: Collection[str] = ()
     #: Names those of `parts` that a launch does not run.
     unused: Callable[[Use], Collection[str]] = lambda use: ()
     #: For a framework whose programs are read for their values: patterns that each file of a user's trainer has.
@@ -94,4 +96,4 @@ class Checkout:
 
 def text_of(file: Path) -> str:
     """Read a small file of a tree, which is never imported. One that is not there is empty."""
-    return start_of(file).decode("utf-8-sig", errors="replace").strip()
+    return start_of(file).decode("utf-8-sig", errors="replace").rstrip()

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from rl_sampling.frameworks.checkouts import Checkout, text_of
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.frameworks.trees import copies, numbers
 from rl_sampling.frameworks.trees.commits import Commit, commit_of
@@ -14,6 +16,9 @@ from rl_sampling.read import requirements
 from rl_sampling.read.launch import Launch
 from rl_sampling.read.requirements import Pin
 
+SUBMODULES = ".gitmodules"
+_ADDRESS = re.compile(r"[^#]*?(://[^/\s]+/|git@[^:\s]+:)(?P<owner>[\w.-]+)/")
+
 
 class Pinned(NamedTuple):
     #: The file that says so.
@@ -22,6 +27,8 @@ class Pinned(NamedTuple):
     versions: Sequence[str]
     #: Where the pin is one commit, and that is known.
     commit: Commit | None = None
+    #: The file and line of its address, if that is not upstream's.
+    fork: tuple[str, int] | None = None
 
 
 def pinned(launch: Launch) -> Pinned | None:
@@ -35,10 +42,29 @@ def pinned(launch: Launch) -> Pinned | None:
 def _in_folder(framework: str, folder: Path) -> Pinned | None:
     for pattern in requirements.FILES:
         files = {file: requirements.pins_in(file, framework) for file in sorted(folder.glob(pattern)) if file.is_file()}
-        if pins := [pin for own in files.values() for pin in own]:
-            names = " or ".join(copies.shown(file) for file, own in files.items() if own)
-            return _pinned(framework, names, tuple(dict.fromkeys(pins)))
+        pins = [pin for own in files.values() for pin in own]
+        names = " or ".join(copies.shown(file) for file, own in files.items() if own)
+        pinned = _pinned(framework, names, tuple(dict.fromkeys(pins))) if pins else None
+        may_be_fork = pattern == SUBMODULES or any(pin.ref for pin in pins)
+        if may_be_fork and not (pinned and pinned.commit):  # a fork has upstream's commits too
+            for file in files:
+                if line := _line_of_fork(FRAMEWORKS[framework].checkout, file):
+                    return Pinned(copies.shown(file), [], fork=(copies.shown(file), line))
+        if pinned:
+            return pinned
     return None
+
+
+def _line_of_fork(checkout: Checkout, file: Path) -> int:
+    """Find an address for a framework whose owner is none of upstream's. A submodule's path is on the line before."""
+    name = re.compile(rf"(?i)(?<![\w-]){checkout.package.replace('_', '[-_]')}(?![\w/-])")
+    lines = text_of(file).splitlines()
+    for number, (before, line) in enumerate(pairwise(["", *lines]), 1):
+        address = _ADDRESS.match(line)
+        is_named = name.search(before + line if file.name == SUBMODULES else line)
+        if address and is_named and address["owner"].lower() not in checkout.owners:
+            return number
+    return 0
 
 
 @remembered

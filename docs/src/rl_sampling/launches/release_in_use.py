@@ -30,7 +30,7 @@ class Found(NamedTuple):
     tree: SourceTree | None = None
     #: That tree, if it is its code that is judged.
     placed: Placed | None = None
-    #: The pin, if it is a commit whose code is judged from our records.
+    #: The pin, if it is a fork, or a commit whose code is judged from our records.
     pin: pins.Pinned | None = None
     #: Whether the user's release may be any of them, so that those which the config cannot run on are left out.
     is_open: bool = False
@@ -107,6 +107,8 @@ def _of_pin(launch: Launch) -> Found | None:
     if pinned.commit:
         origin = f"the commit that {pinned.file} pins{_among(pinned.versions)}"
         return Found(pinned.versions, origin, pinned.commit.tree, pin=pinned, advice=advice)
+    if pinned.fork:
+        return Found(pin=pinned, is_open=True, advice=advice)
     if not pinned.versions:
         note = f"{pinned.file} pins a branch, or a commit that is not known here. To be sure, {advice}."
         return Found(is_open=True, advice=advice, notes=[note])

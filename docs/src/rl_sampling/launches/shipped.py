@@ -7,6 +7,7 @@ from pathlib import Path
 from rl_sampling.frameworks.checkouts import Checkout
 from rl_sampling.frameworks.registry import FRAMEWORKS
 from rl_sampling.frameworks.trees import copies
+from rl_sampling.frameworks.trees.memory import remembered
 from rl_sampling.read.kinds import start_of
 
 #: How many digits of each file's id in git a framework's `shipped.txt` keeps.
@@ -18,15 +19,19 @@ def is_shipped(file: Path, folder: Path) -> bool:
 
     Forks put their scripts among the examples and edit those, so an example counts only as upstream once had it.
     """
-    file, folder = file.parent.resolve() / file.name, folder.resolve()
-    for framework in FRAMEWORKS.values():
-        checkout = framework.checkout
-        root = copies.tree_around(checkout, file.parent)
-        if root is None or not root.is_relative_to(folder):
-            continue
-        if is_told_by_folder(checkout, file.relative_to(root)) or _id_in_git(file)[:DIGITS] in _ids(checkout):
-            return True
-    return False
+    return any(
+        is_told_by_folder(checkout, inside / file.name) or _id_in_git(file)[:DIGITS] in _ids(checkout)
+        for checkout, inside in _copies_around(copies.real(file.parent), copies.real(folder))
+    )
+
+
+@remembered
+def _copies_around(parent: Path, folder: Path) -> list[tuple[Checkout, Path]]:
+    """List the copies within `folder` that hold a folder, each with that folder's path from its root."""
+    roots = {each.checkout: copies.tree_around(each.checkout, parent) for each in FRAMEWORKS.values()}
+    return [
+        (checkout, parent.relative_to(root)) for checkout, root in roots.items() if root and root.is_relative_to(folder)
+    ]
 
 
 def is_told_by_folder(checkout: Checkout, name: Path) -> bool:

@@ -22,5 +22,11 @@ def _unused(use: Use) -> set[str]:
 
 
 CHECKOUT: Checkout = Checkout(
-    releases=Release, folder=Path(__file__).parent, package="nemo_rl", markers=[MARKER], number=_number, unused=_unused
+    releases=Release,
+    folder=Path(__file__).parent,
+    package="nemo_rl",
+    markers=[MARKER],
+    number=_number,
+    owners=["nvidia-nemo", "nvidia"],
+    unused=_unused,
 )

@@ -28,30 +28,18 @@ def changes(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use)
 
     `placed` is the framework's tree, where it is that tree's code that is judged.
     """
-    root = use.release.root
-    started = (*programs.started_by(checkout, launch, root), *checkout.plugins(use))
-    if not started and (not placed or placed.is_release):
-        return []
-    code = _Code(
-        checkout=checkout,
-        placed=placed,
-        versions=placed.tree.versions if placed else (use.release.like,),
-        started=started,
-        roots=tuple(dict.fromkeys([*(file.parent for file in started[:1]), *programs.import_roots(launch, root)])),
-        unused=frozenset(checkout.unused(use)),
-    )
-    return _changes(code)
+    code = _code_of(checkout, placed, launch, use)
+    return _changes(code) if code.started or (placed and not placed.is_release) else []
 
 
-def mentions(checkout: Checkout, placed: Placed, use: Use, key: str) -> Iterator[Change]:
-    """Find the lines that name a key, in the files that a tree has edited and the launch runs."""
-    code = _Code(checkout, placed, (), (), (), frozenset(checkout.unused(use)))
-    files, edited = _files_of(checkout, placed)
-    pattern = re.compile(rf"""[^#]*(config\.|["']){re.escape(key)}\b""".encode(errors="replace"))
-    for file in filter(code.runs, edited):
-        for number, line in enumerate(files[file].data.splitlines(), 1):
+def mentions(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use, key: str) -> Iterator[Change]:
+    """Find the lines that name a key, in the files that a launch runs and that no release has as they are."""
+    code = _code_of(checkout, placed, launch, use)
+    pattern = re.compile(rf"""[^#]*(config\.|rollout\.|["']){re.escape(key)}\b""".encode(errors="replace"))
+    for file in (*_edited(code), *_own_files(code)):
+        for number, line in enumerate(start_of(file).splitlines(), 1):
             if pattern.match(line):
-                yield Change(file, number, Statement("", files[file].name, action="reads", subject=key))
+                yield Change(file, number, Statement("", code.name_of(file), action="reads", subject=key))
 
 
 def of_tree(checkout: Checkout, placed: Placed) -> list[Change]:
@@ -85,16 +73,40 @@ class _Code(NamedTuple):
         return not any(re.search(pattern, f"{self.name_of(file)} . ") for pattern in patterns)
 
 
+def _code_of(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use) -> _Code:
+    root = use.release.root
+    started = (*programs.started_by(checkout, launch, root), *checkout.plugins(use))
+    roots = [*(file.parent for file in started[:1]), *programs.import_roots(launch, root)] if started or placed else []
+    return _Code(
+        checkout=checkout,
+        placed=placed,
+        versions=placed.tree.versions if placed else (use.release.like,),
+        started=started,
+        roots=tuple(dict.fromkeys(roots)),
+        unused=frozenset(checkout.unused(use)),
+    )
+
+
+def _edited(code: _Code) -> list[Path]:
+    """List those of upstream's files that a launch runs and its tree has edited."""
+    return list(filter(code.runs, _files_of(code.checkout, code.placed)[1])) if code.placed else []
+
+
+def _own_files(code: _Code) -> list[Path]:
+    """List the repository's own files that a launch runs."""
+
+    def is_followed(file: Path) -> bool:
+        return programs.is_own(code.checkout, file) and code.runs(file)
+
+    return [*code.started, *imports.reached([*code.started, *_edited(code)], code.roots, is_followed)]
+
+
 @remembered
 def _changes(code: _Code) -> list[Change]:
     checkout, placed = code.checkout, code.placed
     known = frozenset().union(*(checkout.digests.by_release.get(version, ()) for version in code.versions))
-    in_tree, edited = _files_of(checkout, placed) if placed else ({}, [])
-    starts = [*code.started, *filter(code.runs, edited)]
-    reached = imports.reached(starts, code.roots, lambda file: programs.is_own(checkout, file) and code.runs(file))
-    own = {
-        file: in_tree.get(file) or TreeFile(code.name_of(file), start_of(file)) for file in (*code.started, *reached)
-    }
+    in_tree = _files_of(checkout, placed)[0] if placed else {}
+    own = {file: in_tree.get(file) or TreeFile(code.name_of(file), start_of(file)) for file in _own_files(code)}
     differing = {file: in_tree[file] for file in _differing(checkout, placed, known)} if placed else {}
     found = [
         Change(file, statement.line, statement)

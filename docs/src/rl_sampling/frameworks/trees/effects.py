@@ -11,8 +11,8 @@ from rl_sampling.frameworks.trees.known import ANY, NAMES, OWN_NAME
 from rl_sampling.frameworks.trees.syntax import one_line
 from rl_sampling.model.parameters import PARAMETERS
 
-#: `passes` hands a value on under its own name, and `reads` is any other use that gives it no new value. `drops` turns
-#: one off. `adds` gives a request a key that is no sampling value and is not known to be harmless.
+#: `passes` hands a value on under its own name or only tests it, and `reads` is any other use that gives it no new
+#: value. `drops` turns one off. `adds` gives a request a key that is no sampling value and is not known to be harmless.
 Action = Literal["sets", "drops", "reads", "passes", "adds"]
 _REQUEST = re.compile(r"(?i)sampling_?params|generation_?config|generation_kwargs")
 #: Keys of a request that leave each token's distribution alone.
@@ -55,6 +55,8 @@ class Context(NamedTuple):
     has_temperature: Callable[[], bool]
     #: The names under which its file knows an engine's class of requests.
     request_classes: Collection[str]
+    #: The names of its function's parameters.
+    parameters: Collection[str]
 
 
 def effects(statement: Any, context: Context) -> list[Effect]:
@@ -84,8 +86,10 @@ class _Search:
                 yield from self._assigned(target, value)
             case ast.AugAssign(target=target, op=op, value=value):
                 yield from self._assigned(target, ast.copy_location(ast.BinOp(target, op, value), node))
-            case ast.Assert(test=test):
-                yield from self._used(test, ("assert", test))
+            case ast.Assert(test=test) | ast.If(test=test):  # what is done about it is a statement of its own
+                for effect in self._used(test, (type(node).__name__, test)):
+                    is_test = effect.action == "reads" and effect.subject in NAMES
+                    yield effect._replace(action="passes") if is_test else effect
             case ast.AnnAssign() | ast.ClassDef():
                 pass
             case _:
@@ -153,10 +157,12 @@ class _Search:
         """Give the effect of a call that bears on sampling without naming a value."""
         unpacked = [keyword.value for keyword in call.keywords if not keyword.arg]
         if called in self.context.request_classes:
-            yield Effect("sets", ANY, call.lineno, (called, unpacked))
+            is_given = unpacked and all(map(self._is_given_request, unpacked))
+            yield Effect("passes" if is_given else "sets", ANY, call.lineno, (called, unpacked))
         elif called == "update" and _REQUEST.search(_name(owner)):
             unseen = [each for each in (*call.args, *unpacked) if not isinstance(each, ast.Dict)]
-            yield from (Effect("sets", ANY, call.lineno, (call.func, each)) for each in unseen)
+            for each in unseen:
+                yield Effect("passes" if self._is_given_request(each) else "sets", ANY, call.lineno, (call.func, each))
         elif called == "setattr" and call.args[1:] and _REQUEST.search(_name(call.args[0])):
             yield from [] if _text(call.args[1]) else [Effect("sets", ANY, call.lineno, (call,))]
         elif called.rstrip("_") in ("div", "mul") and owner and call.args:
@@ -165,6 +171,11 @@ class _Search:
             yield Effect("sets", ANY, call.lineno, (call,))
         elif called in _SCORES and not self.context.has_temperature():
             yield Effect("reads", "temperature", call.lineno, (called,))
+
+    def _is_given_request(self, value: ast.expr) -> bool:
+        """Whether a value is the request that its function was called with, as in `kwargs["sampling_params"]`."""
+        given = value.value if isinstance(value, ast.Subscript) else value
+        return isinstance(given, ast.Name) and given.id in self.context.parameters and _is_request(value)
 
     def _is_subject(self, name: str) -> bool:
         if name in NAMES or OWN_NAME.search(name):
@@ -185,8 +196,7 @@ class _Search:
                 return self._action(name, inner)
             case ast.Call(func=ast.Attribute(value=inner, attr=method)) if method in _CONVERSIONS:
                 return self._action(name, inner)
-        # A temperature of 1 is not off where validation is greedy.
-        return "drops" if _is_off(name, value) and name not in ("temperature", "do_sample") else "sets"
+        return "drops" if _is_off(name, value) and name != "do_sample" else "sets"
 
     def _passes(self, name: str, value: ast.expr) -> bool:
         """Whether a value is the launch's own value of that name, taken as it is."""

@@ -19,8 +19,10 @@ from rl_sampling.frameworks.trees.rules import Rule
 from rl_sampling.read.python.source import parse
 
 _MESSAGE = re.compile(r"(p?print|logger\.\w+|logging\.\w+|warnings\.warn)\(|(raise|from|import) ")
-_VALIDATION_FUNCTION = re.compile(r"(^|\.)_?(validate|validation|evaluate)$")
-_VALIDATION_BRANCH = re.compile(r"; if (\w*validate|\S*\(\Wvalidate\W, False\))(;|$)")
+_VALIDATION_FUNCTION = re.compile(r"(^|\.)_?(validate|validation|evaluate)(\.|$)")
+_ASKS_TO_VALIDATE = r"\S*\b((is_)?validat(e|ion)|val_temperature)\b([^ ;]*|\W, (False|None)\))"
+#: A branch for a validation's request, or for a greedy one. Code that sends training there is a change of its own.
+_VALIDATION_BRANCH = re.compile(rf"; if ([^;]* and )?(not do_sample|{_ASKS_TO_VALIDATE})(;|$| and )")
 
 
 def reduce(source: TreeFile, parts: Mapping[str, str]) -> list[Statement]:
@@ -103,6 +105,7 @@ class _Python:
             validates=only_validates or bool(_VALIDATION_BRANCH.search(place)),
             has_temperature=lambda: bool(functions) and _has_one_of(self._with_temperature, functions[-1]),
             request_classes=self._request_classes,
+            parameters=_parameters(functions[-1]) if functions else (),
         )
         found = effects.effects(node, context) or _as_listed(node, scope, rules)
         if not found:
@@ -127,6 +130,11 @@ class _Python:
         """Many projects have a `GenerationConfig` of their own, which is no request."""
         is_transformers = re.search(r"transformers[\w.]*(\.| import (\([^)]*|.*))GenerationConfig", self.text)
         return ["SamplingParams", "GenerationConfig"] if is_transformers else ["SamplingParams"]
+
+
+def _parameters(definition: Any) -> list[str]:
+    declared = ast.iter_child_nodes(definition.args) if hasattr(definition, "args") else ()
+    return [each.arg for each in declared if isinstance(each, ast.arg)]
 
 
 def _as_listed(node: Any, scope: str, rules: Sequence[Rule]) -> list[Effect]:

@@ -33,6 +33,7 @@ CHECKOUT = Checkout(
     package="trl",
     markers=["trl/trainer/__init__.py"],
     number=_number,
+    owners=["huggingface", "lvwerra"],
     unused=_unused,
     own_trainer=["num_generations", r"\nclass \w+\(.*Trainer\)", r"\.generate\(|softmax\("],
 )

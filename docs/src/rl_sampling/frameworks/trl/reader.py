@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from rl_sampling.frameworks.settings import Settings
+from rl_sampling.frameworks.trl import fork, layout
 from rl_sampling.frameworks.trl import keys as trl_keys
-from rl_sampling.frameworks.trl import layout
 from rl_sampling.frameworks.trl.facts import OWN_FLAGS, SERVER_FLAGS, Facts, Server, server_flag
 from rl_sampling.frameworks.trl.keys import EXTRAS, GRPO, MODELLED, NAME, REGEXES, RLOO, Trainer, trainer_of
 from rl_sampling.frameworks.trl.layout import ATTEMPTS, LAYOUT, SWITCHES, TELLING
@@ -60,11 +60,13 @@ def read(launch: Launch, release: Release, path: str) -> Settings[Facts]:
     misspelt = {stray.name for stray in strays}
     extras = {key: leaf for key, leaf in _extras(tree) if key not in misspelt}
     keys |= {key: layout.passed_on(key) for key in extras}
-    leaves |= extras
+    inherited = fork.changed_defaults(trainer.name, release)
+    leaves = inherited | leaves | extras
     if path and "use_vllm" in keys:  # the path that was asked for stands for the switch
         leaves["use_vllm"] = Leaf(path.endswith("-vllm"))
 
     server, beside = _server(launch, tree)
+    beside |= {f"the default of {key}": leaf for key, leaf in inherited.items()}
     if trainer.key:
         beside[trainer.key] = _leaf(tree[trainer.key])._replace(source=trainer.name)
     facts = Facts(

@@ -34,7 +34,8 @@ CHECKOUT: Checkout = Checkout(
     folder=Path(__file__).parent,
     package="verl",
     markers=[VERSION, "verl/trainer/ppo/ray_trainer.py"],
-    number=lambda root: text_of(root / VERSION),
+    number=lambda root: text_of(root / VERSION).strip(),
+    owners=["verl-project", "volcengine"],
     unused=_unused,
     plugins=lambda use: [file for files in use.facts.plugins.values() for file in files],
 )

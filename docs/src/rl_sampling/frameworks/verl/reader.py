@@ -150,7 +150,7 @@ def _may_be_either(override: Override, release: Release, entry: Entry, base: Tre
     name, root, config = override.name, release.root, entry.verls_config
     if override.prefix == "+" and isinstance(find(base, name), Leaf) and find(entry.base, name) is None:
         return entry.is_whole or bool(root and release.is_tree and fork.lacks_key(root, config, name))
-    if override.prefix or root is None or layout.layout(rollout_section(entry.name)).meant(name) is None:
+    if override.prefix or root is None:
         return False
     return find(base, name) is None and fork.has_key(root, config, name)
 

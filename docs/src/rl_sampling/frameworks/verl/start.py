@@ -60,12 +60,5 @@ def _switches(own: Tree, usual: dict[str, Leaf], rollout: str, *, with_values: b
     return found
 
 
-def _differs(own: Tree, usual: dict[str, Leaf], name: str) -> bool:
-    """Whether a copy has a switch that its release lacks, or has the switch's section without it."""
-    if find(own, name) is not None:
-        return name not in usual
-    return usual.get(name) is SET and find(own, name.rpartition(".")[0]) is not None
-
-
 def _is_plain(leaf: Leaf) -> bool:
     return leaf.value not in (None, MISSING) and "${" not in leaf.text
