@@ -9,6 +9,7 @@ import timeit
 from pathlib import Path
 
 from benchmarks.diagnose import diagnose
+from benchmarks.fork import fork
 from benchmarks.scripts import scripts
 from benchmarks.timing import CHECK, PYTHON, ROOT, best, show
 from rl_sampling import probabilities
@@ -61,8 +62,8 @@ def nemo_examples(scratch):
             shutil.copy(file, target)
     ours, copied, tenfold = best([*CHECK, source / "examples"], [*CHECK, scratch / "0"], [*CHECK, scratch], runs=5)
     (loader,) = best([PYTHON, Path(__file__).with_name("nemo_loader.py"), source], runs=1)
-    show("NeMo-RL's loader / check, on its examples", loader[0], ours[0], "at least 50")
-    show("the same, on a copy outside the checkout", loader[0], copied[0], "at least 50")
+    show("NeMo-RL's loader / check, on its examples", loader[0], ours[0], "at least 60")
+    show("the same, on a copy outside the checkout", loader[0], copied[0], "at least 60")
     show("ten copies of them / one, time", tenfold[0], copied[0], "at most 10")
     show("ten copies of them / one, memory", tenfold[1], copied[1], "at most 10", "MB")
 
@@ -90,7 +91,7 @@ def adapters(scratch):
 
 if __name__ == "__main__":
     # A child's peak memory starts at this process's, so the one benchmark that fills this process comes last.
-    for benchmark in (one_config, scripts, scaling, nemo_examples, site, diagnose, adapters):
+    for benchmark in (one_config, scripts, fork, scaling, nemo_examples, site, diagnose, adapters):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
             with tempfile.TemporaryDirectory() as folder:
                 benchmark(Path(folder))

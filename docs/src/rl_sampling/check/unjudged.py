@@ -46,7 +46,7 @@ def without_settings(launch: Launch, ignore: Collection[str]) -> Result:
 def _of_other_framework(launch: Launch, ignore: Collection[str]) -> Result:
     leaves = {name: leaf for name, leaf in launch.base.items() if isinstance(leaf, Leaf)}
     message = f"This is a launch of {launch.other}, which has no adapter."
-    fix = "hold the values against the table that the linked section leads to, then pass --ignore other-framework"
+    fix = "check the written values by hand, then pass --ignore other-framework"
     finding = Described("other-framework", "unchecked", launch.file, launch.line, "", message, fix)
     return unchecked(Result(launch.file, "skipped", line=launch.line, written=_written(leaves)), finding, ignore)
 
