@@ -33,7 +33,7 @@ class Checked(NamedTuple):
     named: bool
 
 
-class Outcome(NamedTuple):
+class Tally(NamedTuple):
     checked: list[Checked]
     #: One for each file that cannot be read.
     errors: list[str]
@@ -41,20 +41,20 @@ class Outcome(NamedTuple):
     shipped: int = 0
 
 
-class Batch:
+class BatchChecker:
     def __init__(self, checker: Checker, given: Given) -> None:
         self._checker, self._given, self._files = checker, given, Files()
 
-    def check(self, sources: Sequence[Selected]) -> Outcome:
+    def check(self, sources: Sequence[Selected]) -> Tally:
         """Check the user's own files. If they hold no launch, as in upstream's checkout, the shipped ones are meant."""
         shipped = [source for source in sources if source.shipped]
         own = self._check_all([source for source in sources if not source.shipped])
         if any(result.target for launch in own.checked for result in launch.results):
             return own._replace(shipped=len(shipped))
         more = self._check_all(shipped)
-        return Outcome(own.checked + more.checked, own.errors + more.errors)
+        return Tally(own.checked + more.checked, own.errors + more.errors)
 
-    def check_one(self, source: Selected) -> Outcome:
+    def check_one(self, source: Selected) -> Tally:
         path, checked = source.path, []
         try:
             launches = inputs.launches(self._files, path, self._given, named=source.named)
@@ -62,12 +62,12 @@ class Batch:
                 checked.append(Checked(self._results(launch), source.named))
         except Unreadable as error:
             names_file = not path or str(error).startswith(str(path))
-            return Outcome(checked, [str(error) if names_file else f"{path}: {error}"])
-        return Outcome(checked, [])
+            return Tally(checked, [str(error) if names_file else f"{path}: {error}"])
+        return Tally(checked, [])
 
-    def _check_all(self, sources: Sequence[Selected]) -> Outcome:
+    def _check_all(self, sources: Sequence[Selected]) -> Tally:
         workers = _workers_for(sources)
-        whole = Outcome([], [])
+        whole = Tally([], [])
         for outcome in _in_workers(self, sources, workers) if workers > 1 else map(self.check_one, sources):
             whole.checked.extend(outcome.checked)
             whole.errors.extend(outcome.errors)
@@ -92,7 +92,7 @@ def _workers_for(sources: Sequence[Selected]) -> int:
     return min(len(os.sched_getaffinity(0)), len(sources) // FILES_A_WORKER, MOST_WORKERS)
 
 
-def _in_workers(batch: Batch, sources: Sequence[Selected], workers: int) -> list[Outcome]:
+def _in_workers(batch: BatchChecker, sources: Sequence[Selected], workers: int) -> list[Tally]:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
@@ -103,15 +103,15 @@ def _in_workers(batch: Batch, sources: Sequence[Selected], workers: int) -> list
     return [outcomes[source] for source in sources]
 
 
-_workers_batch: Batch
+_workers_batch: BatchChecker
 
 
-def _start_worker(batch: Batch) -> None:
+def _start_worker(batch: BatchChecker) -> None:
     global _workers_batch
     _workers_batch = batch
 
 
-def _check_in_worker(source: Selected) -> Outcome:
+def _check_in_worker(source: Selected) -> Tally:
     outcome = _workers_batch.check_one(source)
     for launch in outcome.checked:
         launch.results[:] = map(_without_tree, launch.results)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rl_sampling.behaviours import BEHAVIOURS
 from rl_sampling.check import github, overview
-from rl_sampling.check.batch import Batch, Checked
+from rl_sampling.check.batch import BatchChecker, Checked
 from rl_sampling.check.checker import Checker
 from rl_sampling.check.findings import PASSING, VERDICTS
 from rl_sampling.check.report import Report
@@ -60,7 +60,7 @@ def main(arguments: Sequence[str]) -> int:
         sources = list(select(paths, options.exclude))
     else:
         sources = [Selected(configs.hydra_config(options.config_name, options.config_path), named=True)]
-    checked, errors, shipped = Batch(checker, given).check(sources)
+    checked, errors, shipped = BatchChecker(checker, given).check(sources)
     results = [result for launch in checked for result in launch.results]
 
     has_folder = any(map(os.path.isdir, paths))

@@ -147,7 +147,7 @@ def trace(
     """Follow a config through all four stages.
 
     :param generation_config: The contents of the checkpoint's `generation_config.json`.
-    :param engine_versions: Such as `{"vllm": "0.8.5"}`. By default an engine is the newest that the release allows.
+    :param engine_versions: Such as `{"vllm": "0.8.5"}`. By default an engine is the newest of the release's time.
     :raises Rejected: Where the launcher, the framework, the engine or the trainer raises or yields NaN.
     :raises Unsupported: Where the answer depends on something that is not modelled.
     """
