@@ -134,3 +134,34 @@ def test_a_recipe_may_be_for_a_trainer_of_its_projects_own(check, write, recipe)
     assert (finding["id"], finding["file"], finding["line"]) == ("changed-code", "src/mine.py", 4)
     write("src/mine.py", "\nclass Mine(Trainer):\n    def log(self):\n        print(self.num_generations)\n")
     assert check(recipe).verdict == "ok"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("my_env.yml", "dependencies:\n  - pip:\n      - trl==0.22.2\n"),
+        ("scripts/set/set_env.sh", "# pip install trl==0.14.0\nuv pip install torch \\\n  'trl==0.22.2'\n"),
+        ("README.md", "Run `pip install trl==0.22.2` first.\n"),
+    ],
+)
+def test_what_a_project_says_to_install_counts_if_it_has_no_requirements(check, write, recipe, name, text):
+    write(".gitignore", "")
+    write(name, text)
+    write("scripts/set/set_env_eval.sh", "pip install trl==0.15.2\n")
+    assert check(recipe).release_from == f"pinned in {name}"
+    write("requirements.txt", "trl==0.24.0")
+    assert check(recipe).release_from == "pinned in requirements.txt"
+
+
+def test_a_script_has_its_programs_pin_and_the_lines_that_its_trainer_sets(check, write):
+    write(".gitignore", "")
+    write("src/own/setup.py", "setup(install_requires=['trl==0.22.2'])")
+    write(
+        "src/own/train.py",
+        "from trl import GRPOConfig, GRPOTrainer\nfrom vllm import SamplingParams\nclass Mine(GRPOTrainer):\n"
+        "    def _generate_and_score_completions(self):\n        request = SamplingParams(\n            top_p=0.95,\n"
+        "        )\nMine(args=GRPOConfig(use_vllm=True)).train()\n",
+    )
+    result = check(write("scripts/run.sh", "python src/own/train.py\n"))
+    assert result.release_from == "pinned in src/own/setup.py"
+    assert "has: src/own/train.py:6 (sets top_p to 0.95). With" in result.findings[0]["message"]

@@ -66,6 +66,14 @@ def test_code_for_validation_alone_takes_the_verdict_only_if_the_launch_asks_som
     assert (result.verdict, result.validation, "src/main.py:2" in result.notes[0]) == ("ok", None, True)
     assert [key for key in result.written if key.startswith("val_")] == []
     assert launch(f"{ROLLOUT}.val_kwargs.temperature=0", entry="src.main").ids == ["changed-code"]
+    write("src/main.py", f"def _validate():\n    request['top_p'] = config.rollout.val_top_p\n{MAIN}")
+    (finding,) = launch(f"+{ROLLOUT}.val_top_p=0.9", entry="src.main").findings
+    assert finding["message"].startswith("This launch's validation runs sampling code")
+
+
+def test_a_config_with_a_key_that_later_releases_dropped_fits_only_the_earlier_ones(check, write):
+    result = check(write("own.yaml", "actor_rollout_ref: {rollout: {name: vllm, use_fire_sampling: false}}\n"))
+    assert [each["verdict"] for each in result.ranges] == ["ok"]
 
 
 def test_turning_a_value_off_matters_only_where_it_is_on(launch, write):

@@ -17,6 +17,13 @@ from rl_sampling.read.launch import Launch
 from rl_sampling.read.requirements import Pin
 
 SUBMODULES = ".gitmodules"
+#: With a conda environment of any name.
+FILES = (*requirements.FILES, "*env*.y*ml")
+#: Where a project with no such file may say what to install.
+INSTRUCTIONS = (
+    *(f"{folder}*{name}*.sh" for folder in ("", "scripts/", "scripts/*/") for name in ("setup", "install", "env")),
+    *("Dockerfile", "README.md"),
+)
 _ADDRESS = re.compile(r"[^#]*?(://[^/\s]+/|git@[^:\s]+:)(?P<owner>[\w.-]+)/")
 
 
@@ -34,14 +41,20 @@ class Pinned(NamedTuple):
 def pinned(launch: Launch) -> Pinned | None:
     if own := list(requirements.pins_among(launch.requirements, launch.framework)):
         return _pinned(launch.framework, launch.file or "", tuple(own[-1:]))  # a later install replaces an earlier one
-    folders = copies.project_folders(copies.starting_points(launch)[0])
-    return next(filter(None, (_in_folder(launch.framework, folder) for folder in folders)), None)
+    places = copies.starting_points(launch)
+    program = [copies.real(launch.program).parent] if launch.program else []
+    folders = dict.fromkeys(folder for start in (*program, places[0]) for folder in copies.project_folders(start))
+    searches = ((folder, patterns) for patterns in (FILES, INSTRUCTIONS) for folder in folders)
+    return next(filter(None, (_in_folder(launch.framework, *search) for search in searches)), None)
 
 
 @remembered
-def _in_folder(framework: str, folder: Path) -> Pinned | None:
-    for pattern in requirements.FILES:
-        files = {file: requirements.pins_in(file, framework) for file in sorted(folder.glob(pattern)) if file.is_file()}
+def _in_folder(framework: str, folder: Path, patterns: Sequence[str]) -> Pinned | None:
+    read = _installed_by if patterns is INSTRUCTIONS else requirements.pins_in
+    for pattern in patterns:
+        # An environment for evaluation is not the one that trains.
+        found = (file for file in sorted(folder.glob(pattern)) if file.is_file() and "eval" not in file.name)
+        files = {file: read(file, framework) for file in found}
         pins = [pin for own in files.values() for pin in own]
         names = " or ".join(copies.shown(file) for file, own in files.items() if own)
         pinned = _pinned(framework, names, tuple(dict.fromkeys(pins))) if pins else None
@@ -53,6 +66,13 @@ def _in_folder(framework: str, folder: Path) -> Pinned | None:
         if pinned:
             return pinned
     return None
+
+
+def _installed_by(file: Path, framework: str) -> list[Pin]:
+    """List the pins in a text's `pip install` lines."""
+    commands = re.findall(r"(?m)^[^#\n]*?\bpip3? install ([^#\n]*)", text_of(file).replace("\\\n", " "))
+    words = (word.strip("\"'`") for command in commands for word in re.findall(r"\"[^\"]*\"|'[^']*'|\S+", command))
+    return list(requirements.pins_among(words, framework))
 
 
 def _line_of_fork(checkout: Checkout, file: Path) -> int:

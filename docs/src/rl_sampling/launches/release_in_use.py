@@ -53,7 +53,8 @@ def release_of(launch: Launch, asked: Target) -> Found:
         tree = _placed(launch.framework, roots[0]).tree._replace(borrowed=()) if roots else None
         return Found(asked.span if asked.is_span else [asked.version], "named in --target", tree)
     if roots:
-        found = _of_tree(launch.framework, _placed(launch.framework, roots[0]), f"that of the checkout in {roots[0]}")
+        origin = f"that of the checkout in {copies.shown(roots[0])}/"
+        found = _of_tree(launch.framework, _placed(launch.framework, roots[0]), origin)
         return found._replace(rivals=roots[1:])
     return _installed_framework(launch.framework) or _of_pin(launch) or Found(is_open=True)
 

@@ -42,6 +42,11 @@ def mentions(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use
                 yield Change(file, number, Statement("", code.name_of(file), action="reads", subject=key))
 
 
+@remembered
+def text_at_line(file: Path, line: int) -> str:
+    return b"".join(start_of(file).splitlines()[line - 1 : line]).decode(errors="replace")
+
+
 def of_tree(checkout: Checkout, placed: Placed) -> list[Change]:
     """List a tree's changes in all of its parts."""
     return _changes(_Code(checkout, placed, placed.tree.versions, (), (placed.root,), frozenset()))

@@ -31,6 +31,7 @@ _SCORES = ("logprobs_from_logits", "selective_log_softmax", "log_softmax")
 WORDS = (
     *sorted(NAMES),
     *("sampling_params", "SamplingParams", "generation_config", "GenerationConfig", "generation_kwargs"),
+    r"validate\W+True",
     *("log_softmax", "from_logits", r"logits\w*(\[| ?[/*]|\.(div|mul|masked_fill|index_fill|scatter))"),
 )
 
@@ -51,6 +52,8 @@ class Context(NamedTuple):
     is_listed: Callable[[str], bool]
     #: Whether it runs for validation alone, where the values rightly come from another section.
     validates: bool
+    #: Whether it runs only for a request that is to be greedy.
+    is_greedy: bool
     #: Whether its function has the temperature at all.
     has_temperature: Callable[[], bool]
     #: The names under which its file knows an engine's class of requests.
@@ -114,6 +117,8 @@ class _Search:
         is_key = name and _REQUEST.search(holder) and not _HARMLESS.fullmatch(name) and not _REQUEST.search(name)
         if is_key and name not in NAMES and not self.context.is_listed(name) and name != "logprobs":
             yield Effect("adds", name, line, (holder, name, value))
+        elif name == "validate" and not self.context.validates and one_line(value) == "True":
+            yield Effect("sets", ANY, line, (name,))  # the request then has validation's values
         elif is_key or self._is_subject(name):
             yield Effect(self._action(name, value), name, line, (holder, name, value))
         else:
@@ -196,7 +201,9 @@ class _Search:
                 return self._action(name, inner)
             case ast.Call(func=ast.Attribute(value=inner, attr=method)) if method in _CONVERSIONS:
                 return self._action(name, inner)
-        return "drops" if _is_off(name, value) and name != "do_sample" else "sets"
+        if self.context.is_greedy and (_is_off(name, value) or one_line(value) in ("0", "0.0")):
+            return "passes"  # it does what was asked
+        return "drops" if _is_off(name, value) else "sets"
 
     def _passes(self, name: str, value: ast.expr) -> bool:
         """Whether a value is the launch's own value of that name, taken as it is."""

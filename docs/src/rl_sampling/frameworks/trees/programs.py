@@ -58,7 +58,8 @@ def started_by(checkout: Checkout, launch: Launch, root: Path | None) -> list[Pa
         program = program_of(launch, root)
         return [program] if program and is_own(checkout, program) else []
     if launch.program or launch.entry or not launch.lineage:
-        return []  # such a program is how the values are written, so its reader has followed it
+        # Such a program is how the values are written, so its reader has followed it to any trainer.
+        return [copies.real(file) for file in dict.fromkeys(leaf.file for leaf in launch.own_code) if file]
     top = copies.project_folders(copies.starting_points(launch)[0])[-1]
     return _trainers_in(checkout, top) if copies.is_project(top) else []
 

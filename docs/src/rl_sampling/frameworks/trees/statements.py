@@ -20,9 +20,11 @@ from rl_sampling.read.python.source import parse
 
 _MESSAGE = re.compile(r"(p?print|logger\.\w+|logging\.\w+|warnings\.warn)\(|(raise|from|import) ")
 _VALIDATION_FUNCTION = re.compile(r"(^|\.)_?(validate|validation|evaluate)(\.|$)")
-_ASKS_TO_VALIDATE = r"\S*\b((is_)?validat(e|ion)|val_temperature)\b([^ ;]*|\W, (False|None)\))"
+_ASKS_TO_VALIDATE = r"\S*\b((is_)?validat(e|ion)|val_(temperature|top_[pk]))\b([^ ;]*|\W, (False|None)\))"
 #: A branch for a validation's request, or for a greedy one. Code that sends training there is a change of its own.
 _VALIDATION_BRANCH = re.compile(rf"; if ([^;]* and )?(not do_sample|{_ASKS_TO_VALIDATE})(;|$| and )")
+#: A call of the validation, or a request for a greedy one.
+_VALIDATION_STATEMENT = re.compile(r"\b_validate\(|^(?=.*\bvalidate\W: True).*\bdo_sample\W: False")
 
 
 def reduce(source: TreeFile, parts: Mapping[str, str]) -> list[Statement]:
@@ -100,9 +102,14 @@ class _Python:
         steps = (f"{'if' if block == 'body' else 'unless'} {_spelt(test)}" for block, test in conditions)
         place = "; ".join([f"{self.source.name} .{scope} ", *steps])
         only_validates = bool(_VALIDATION_FUNCTION.search(scope))
+        branch = _VALIDATION_BRANCH.search(place)
+        source = (
+            "".join(self._lines[node.lineno - 1 : _end_of_header(located.node) or node.end_lineno]) if start else ""
+        )
         context = Context(
             is_listed=self.is_listed,
-            validates=only_validates or bool(_VALIDATION_BRANCH.search(place)),
+            validates=only_validates or bool(branch or _VALIDATION_STATEMENT.search(source)),
+            is_greedy=bool(branch) and "not do_sample" in place,
             has_temperature=lambda: bool(functions) and _has_one_of(self._with_temperature, functions[-1]),
             request_classes=self._request_classes,
             parameters=_parameters(functions[-1]) if functions else (),

@@ -38,7 +38,7 @@ def way_of(release: Release, p: Config, facts: Facts) -> Way:
     if release.has_own_scheduler:
         custom.insert(0, "mode")
     if unread := [key for key in custom if key not in facts.plugins]:
-        message = "Code of your own makes the requests. It may change any sampling value, and was not found."
+        message = "Code of your own makes the requests. It may change any sampling value, and was not read."
         raise Unsupported(message, unread[0], "verl-custom-loop")
     if release.has_agent_loop:
         return "loop"

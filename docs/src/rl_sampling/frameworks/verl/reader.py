@@ -59,7 +59,8 @@ def fits(settings: Settings[Facts], release: Release) -> bool:
         return False
     if not release.has_config_class:
         return "_target_" not in written
-    return written.isdisjoint(names("RolloutConfig") - names("RolloutConfig", release.like))
+    of_any_release = names("RolloutConfig") | names("rollout")
+    return written.isdisjoint(of_any_release - names("RolloutConfig", release.like) - names("rollout", release.like))
 
 
 def _is_written(entry: Tree | Leaf) -> bool:
