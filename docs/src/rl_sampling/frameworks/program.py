@@ -1,18 +1,21 @@
 """A program that a shell script starts, as a framework is asked about it, and the steps that make it a launch."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rl_sampling.errors import Unreadable
+from rl_sampling.frameworks.trees import copies
+from rl_sampling.frameworks.trees.memory import remembered
 from rl_sampling.read.arguments import Arguments
-from rl_sampling.read.document import Leaf, Unknown
+from rl_sampling.read.document import Leaf, Unknown, read_bytes
 from rl_sampling.read.kinds import start_of
 from rl_sampling.read.launch import Launch
 from rl_sampling.read.overrides import Override
 from rl_sampling.read.python.library import Library
-from rl_sampling.read.shell import paths
+from rl_sampling.read.shell import drafts, paths
 from rl_sampling.read.shell.command import Command
 from rl_sampling.read.shell.words import HOLE, Word
 from rl_sampling.read.strays import NAMED
@@ -21,6 +24,9 @@ _CONFIG = re.compile(r"@\S+|\S+\.(ya?ml|json|toml|args)")
 #: Flags whose value is likely the program's own file of settings.
 _FOR_SETTINGS = re.compile(
     r"(cfg|config|conf|recipe|args|hparams|settings|yaml)(_file|_path)?|c|(train|training)_(config|args)"
+)
+_AMBIGUOUS = Unknown(
+    "a program whose name fits several files here; check the script from the folder where it is started"
 )
 
 
@@ -33,6 +39,8 @@ class Program:
     arguments: Arguments
     #: The program's own source, if it is on this disk.
     file: Path | None
+    #: Whether there is none because several of the repository's files fit its name.
+    has_namesakes: bool
     #: The framework in `--target`, and the one whose telling flags the program is given. Either may be empty.
     asked: str
     flagged: str
@@ -91,6 +99,8 @@ class Program:
         if not config and self.given_config and any(self._other_configs(launch)):
             config = Override("", "config", str(self.given_config.absolute()))
         launch = self.with_config(launch, config) if config else launch
+        if self.has_namesakes:
+            launch = launch.with_unknown(_AMBIGUOUS, *self.entry.place)
         return replace(launch, unknown=(*launch.unknown, *self._other_configs(launch)))
 
     def _other_configs(self, launch: Launch) -> Iterator[Leaf]:
@@ -107,6 +117,9 @@ class Program:
 
     def with_config(self, launch: Launch, flag: Override) -> Launch:
         """Add the config file that a flag names, or else the one that the user gave in its place."""
+        named = (each for name, each in self.command.drafts.items() if name.replace(HOLE, "...") == flag.text)
+        if (draft := next(named, None)) and not self.given_config and (tree := drafts.tree_of(draft.text)):
+            return replace(launch, base=tree, lineage=(draft.path,))
         file = None if flag.unknown else self.located(flag.text)
         rewritten = self.command.change_of(file or paths.joined(self.command.folder, flag.text))
         if rewritten:
@@ -127,16 +140,26 @@ class Program:
         from rl_sampling.read.python import file as python  # imported only when used
         from rl_sampling.read.python.invocation import Invocation
 
+        if not self.file or not _may_make(self.file.absolute(), library):
+            return []
         at = next(at for at, word in enumerate(self.command.words) if word is self.entry)
         invocation = Invocation(self._unchanged_file, self.command.words[at + 1 :], self.command.environment)
+        invocation = invocation._replace(python_path=copies.python_path(self.launch(framework)))
         return [
             python.launch(self.with_flags(framework) if each.parsing else self.launch(framework), each, library)
-            for each in (python.configs_in(self.file, library, invocation) if self.file else [])
+            for each in python.configs_in(self.file, library, invocation)
         ]
 
     def _unchanged_file(self, name: str) -> Path | None:
         file = self.located(name)
         return None if file and self.command.change_of(file) else file
+
+
+@remembered
+def _may_make(file: Path, library: Library) -> bool:
+    from rl_sampling.read.python import file as python
+
+    return python.may_make(file, read_bytes(Path(os.path.relpath(file))), library)
 
 
 def _in_sweep(override: Override) -> Override:

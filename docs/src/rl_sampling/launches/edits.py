@@ -1,7 +1,8 @@
-"""What a script's earlier writes do to a launch: to its configs, its program, and the framework's source."""
+"""What a script's writes do to a launch: to its configs, its program, and the framework's source."""
 
 import os
 import re
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from rl_sampling.frameworks.registry import IN_TURN
 from rl_sampling.read.document import Leaf, Unknown
 from rl_sampling.read.kinds import start_of
 from rl_sampling.read.launch import Launch
-from rl_sampling.read.shell.command import Command, Overwrite
+from rl_sampling.read.shell.command import Overwrite
 from rl_sampling.read.shell.words import HOLE
 
 _PACKAGES = "|".join([*(each.name.replace("-", "_") for each in IN_TURN), "vllm", "sglang", "transformers"])
@@ -19,24 +20,30 @@ _BEARING = re.compile(r"rollout|actor|train|sampl|generat|worker|polic|engine|co
 _NOT_THE_PACKAGE = re.compile(r"(^|/)(examples?|tests?|docs|outputs?|logs?|checkpoints?|ckpts?|data|wandb)/")
 
 
-def applied(launch: Launch, command: Command, given_config: Path | None) -> Launch:
-    """Add each write that may have changed a file which the launch reads."""
-    for change in command.changes if launch.framework else ():
+def applied(launch: Launch, changes: Iterable[Overwrite], settled: Collection[Path]) -> Launch:
+    """Add each write that may have changed a file which the launch reads.
+
+    :param settled: Configs whose text is known in spite of these writes.
+    """
+    real = {os.path.realpath(file) for file in settled}
+    configs = [file for file in launch.lineage if not real or os.path.realpath(file) not in real]
+    for change in changes if launch.framework else ():
         where = change.place
-        if what := _input(launch, change, given_config):
-            launch = launch.with_unknown(Unknown(f"a write to {what}, before the launch reads it"), *where)
+        if what := _input(launch, change, configs):
+            launch = launch.with_unknown(
+                Unknown(f"a write to {what}, before the launch is sure to have read it"), *where
+            )
         elif _is_code(launch, change):
             leaf = Leaf(Unknown("a write to code that the launch may run"), *where)
             launch = replace(launch, own_code=tuple(dict.fromkeys([*launch.own_code, leaf])))
     return replace(launch, unknown=tuple(dict.fromkeys(launch.unknown)))
 
 
-def _input(launch: Launch, change: Overwrite, given_config: Path | None) -> str:
+def _input(launch: Launch, change: Overwrite, configs: Iterable[Path]) -> str:
     """Name the input of a launch that a write may have changed, if any."""
     name = os.path.basename(change.path)
     if not name.endswith((".yaml", ".yml", ".json", ".py", HOLE)):
         return ""
-    configs = (file for file in launch.lineage if not (given_config and file.samefile(given_config)))
     if any(map(change.touches, configs)) or (not launch.lineage and name == f"{launch.config_name}.yaml"):
         return "its config"
     if launch.program and change.touches(launch.program):

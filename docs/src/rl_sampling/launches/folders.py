@@ -9,10 +9,11 @@ from typing import NamedTuple
 from rl_sampling.frameworks import others
 from rl_sampling.frameworks.registry import IN_TURN
 from rl_sampling.read.kinds import KINDS, Kind, is_shell_script, start_of
+from rl_sampling.read.python import spawning
 
-#: What shows a file of each kind to be another framework's.
+#: What shows a file of each kind to be another framework's, or to start other programs.
 _OF_OTHERS: dict[Kind, list[str]] = {
-    "python": [f"from {package}" for other in others.others() for package in other.packages],
+    "python": [*(f"from {package}" for other in others.others() for package in other.packages), *spawning.SIGNS],
     "json": [f'"{key.rpartition(".")[2]}"' for other in others.others() for key in other.own_keys],
     "toml": [others.words()],
 }

@@ -22,3 +22,7 @@ class Given(NamedTuple):
     #: The file in `--config`, where a script takes it.
     config: Path | None = None
     config_name: str = ""
+
+    @property
+    def configs(self) -> list[Path]:
+        return [self.config] if self.config else []

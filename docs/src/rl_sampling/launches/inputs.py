@@ -15,11 +15,11 @@ from rl_sampling.read.launch import Launch
 from rl_sampling.read.strays import NAMED, sampling_values
 
 DUMPS = (".jsonl", ".npz")
+#: What shows some text to be meant for a framework: a key about sampling, one of a config's sections, or a launch.
 _SIGNS = [
-    NAMED,
+    rf"""({NAMED}|vllm|generation|rollout)\w*["']?\s*[:=]""",
     r"(?m)^(defaults|policy|trainer|algorithm):",
     *(framework.signs.launch for framework in IN_TURN),
-    *(framework.signs.words.get("json", "(?!)").replace('"', "") for framework in IN_TURN),
 ]
 
 
@@ -41,12 +41,9 @@ def launches(files: Files, path: Path | None, given: Given, *, named: bool = Tru
 
 
 def _is_about_else(path: Path) -> bool:
-    """Whether a file is a template or has tags, as other tools' files do, with no word of sampling or a framework.
-
-    One that is only broken may have been a config.
-    """
+    """Whether a file that cannot be parsed is text with no sign of sampling or of a framework."""
     text = start_of(path).decode(errors="replace")
-    return re.search(r"\{[{%]|\s!!?\w", text) is not None and not any(re.search(sign, text) for sign in _SIGNS)
+    return bool(text) and "\0" not in text and not any(re.search(sign, text) for sign in _SIGNS)
 
 
 def _is_other(files: Files, path: Path) -> bool:

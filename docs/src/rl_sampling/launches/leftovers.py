@@ -3,16 +3,20 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.others import others as other_frameworks
 from rl_sampling.frameworks.registry import IN_TURN
-from rl_sampling.launches import others, programs
+from rl_sampling.launches import others, programs, sources
 from rl_sampling.read import arguments
 from rl_sampling.read.document import Unknown
-from rl_sampling.read.kinds import start_of
+from rl_sampling.read.kinds import KINDS, start_of
 from rl_sampling.read.launch import Launch
+from rl_sampling.read.python import source, spawning
+from rl_sampling.read.python.source import Code
 from rl_sampling.read.shell import paths
 from rl_sampling.read.shell.command import Command
 from rl_sampling.read.shell.words import HOLE, Gap, Place
@@ -23,8 +27,7 @@ _ANY_LAUNCH = re.compile("|".join([_LAUNCH.pattern, *(other.trains for other in 
 _SAMPLING = re.compile(rf"{NAMED}(?![a-z])", re.IGNORECASE)
 _SETTING = re.compile(rf"[-+\w.]*{NAMED}(=|$)", re.IGNORECASE)
 _NOT_CODE = re.compile(r"(?m)^[ \t]*(#|echo ).*")
-#: Python code that starts other programs, and code that makes a trainer or a config for RL.
-_STARTS = ("subprocess", "os.system", "os.exec", "os.spawn", "submitit", "runpy")
+#: Python code that makes a trainer or a config for RL.
 _TRAINS = re.compile(r"(PPO|RPO|APO|LOO)(?<!ORPO)\w{0,20}(Trainer|Config)\(|\brun_ppo\(")
 #: The names of programs that sample without training, or do not sample.
 _IDLE = re.compile(
@@ -37,27 +40,28 @@ _RECIPES = {
     "just": ("justfile", "Justfile"),
     "compose": ("compose.yaml", "docker-compose.yml"),
 }
+_BETWEEN_ITEMS = r"""["'],\s*f?["']"""
 _NOT_REACHED = Unknown("a launch that the script does not reach, or builds in a way that is not followed")
-_NAME = re.compile(r"[\w./-]{1,200}\.(?:ya?ml|toml|sh|bash|slurm|sbatch|pbs|mk)\b")
+_NAME = re.compile(r"[\w./-]{1,200}\.(?:ya?ml|toml|sh|bash|slurm|sbatch|pbs|mk|tm?pl|template|j2|in)(?!\w)")
 
 
 def suspicion(script: Path, command: Command) -> Gap | None:
     """Say why a program that is not seen to be a launch may start one, if it may."""
     texts, entry = [word.text for word in command.words], programs.entry_of(command)
     name = texts[entry or 0]
-    source = programs.source_of(script, command, name) if entry is not None else None
-    code = start_of(source).decode(errors="replace") if source else ""
+    files = sources.candidates(name, command.folder, script) if entry is not None else []
+    code = "\n".join(map(sources.text_of, files))
     inline = " ".join([command.input, *(text for text in texts if " " in text)])
-    starts_others = not source or any(sign in code for sign in _STARTS)
+    starts_others = not files or any(sign in code for sign in spawning.SIGNS)
     if not os.path.basename(name).removesuffix(".py").strip(HOLE) or programs.runs_unknown(command):
         reason = "a program whose name only running can give"
     elif texts[:2] == ["wandb", "agent"]:
         reason = "a sweep's agent, which is given its launches when it runs"
     elif _trains(code) or _trains(inline):
         reason = "Python code that trains in a way that is not followed"
-    elif starts_others and (_shows_launch(f"{inline}\n{code}") or _is_handed_launch(script, command, code)):
+    elif starts_others and (shows_launch(f"{inline}\n{code}") or _is_handed_launch(script, command, code)):
         reason = "a program that is handed a launch, and is not followed"
-    elif _is_handed_sampling(command, name) and (starts_others if source else not _is_idle(os.path.basename(name))):
+    elif _is_handed_sampling(command, name) and (starts_others if files else not _is_idle(os.path.basename(name))):
         reason = "a program that is handed a sampling value, and is not followed"
     else:
         return None
@@ -76,7 +80,7 @@ def _trains(code: str) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _shows_launch(text: str) -> bool:
+def shows_launch(text: str) -> bool:
     return _ANY_LAUNCH.search(_NOT_CODE.sub("", text)) is not None
 
 
@@ -86,11 +90,11 @@ def _is_handed_launch(script: Path, command: Command, code: str) -> bool:
     names = [name for text in texts[:2] for name in _RECIPES.get(text, ())]
     names += _NAME.findall(" ".join([*texts, command.input, code]))
     files = filter(None, {paths.located(name, command.folder, script) for name in set(names)} - {script})
-    return any(_leads_to_launch(file, start_of(file).decode(errors="replace")) for file in files)
+    return any(_leads_to_launch(file, sources.text_of(file)) for file in files)
 
 
 def _leads_to_launch(file: Path, text: str) -> bool:
-    return _shows_launch(text) if file.suffix in (".yaml", ".yml", ".toml") else is_about_launches(file, text)
+    return shows_launch(text) if file.suffix in (".yaml", ".yml", ".toml") else is_about_launches(file, text)
 
 
 def _is_handed_sampling(command: Command, name: str) -> bool:
@@ -100,13 +104,17 @@ def _is_handed_sampling(command: Command, name: str) -> bool:
     return any(_SETTING.match(word.text[:200]) for word in command.words) or any(map(_SAMPLING.search, variables))
 
 
+def unread(script: Path, line: int | None, gap: Gap) -> Launch:
+    """Give a launch of which nothing is known."""
+    return Launch("", str(script), line).with_unknown(arguments.unknown(gap, gap.place), *gap.place)
+
+
 def launches(script: Path, commands: Iterable[Command]) -> list[Launch]:
     """Give a launch of which nothing is known for each line that has such a command."""
     found: dict[tuple[int | None, Place], Launch] = {}
     for command in commands:
         if gap := command.unread:
-            launch = Launch("", str(script), command.line).with_unknown(arguments.unknown(gap, gap.place), *gap.place)
-            found.setdefault((command.line, gap.place), launch)
+            found.setdefault((command.line, gap.place), unread(script, command.line, gap))
     return list(found.values())
 
 
@@ -122,10 +130,31 @@ def in_text(script: Path, text: str) -> list[Launch]:
     return [Launch("", str(script), first).with_unknown(_NOT_REACHED, str(script), first)] if shown else []
 
 
+def spawned(file: Path) -> Gap | None:
+    """Find where a Python file may start a launch as another program."""
+    text = sources.text_of(file)
+    if any(sign in text for sign in spawning.SIGNS) and (
+        shows_launch(re.sub(_BETWEEN_ITEMS, " ", text)) or _NAME.search(text)
+    ):
+        with suppress(Unreadable):
+            return spawned_by(Code(file, source.parse(start_of(file), file)))
+    return None
+
+
+def spawned_by(code: Code) -> Gap | None:
+    """Find where Python code starts other programs, if its text shows a launch or names a script that leads to one."""
+    line, text = spawning.commands(code.module)
+    files = filter(None, {paths.located(name, None, code.path) for name in _NAME.findall(text)}) if line else ()
+    scripts = (sources.text_of(file) for file in files if KINDS.get(file.suffix) == "shell")
+    if line and any(map(shows_launch, [text, *scripts])):
+        return Gap("a program that Python code starts, with a command that is not followed", code.place(line))
+    return None
+
+
 def is_about_launches(script: Path, text: str) -> bool:
     """Whether a script, or one on this disk that it names, shows a launch; or whether it hands on a sampling value."""
     code = _NOT_CODE.sub("", text)
     files = {paths.located(name, None, script) for name in _NAME.findall(code)}
-    named = (start_of(file).decode(errors="replace") for file in files if file)
+    named = map(sources.text_of, files)
     hands_on = any(_SAMPLING.search(line) and not _IDLE.search(f"{script.name} {line}") for line in code.split("\n"))
-    return hands_on or any(map(_shows_launch, [code, *named]))
+    return hands_on or any(map(shows_launch, [code, *named]))

@@ -8,7 +8,7 @@ from pathlib import Path
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.others import words
 from rl_sampling.frameworks.registry import IN_TURN
-from rl_sampling.launches import others
+from rl_sampling.launches import leftovers, others
 from rl_sampling.launches.given import Given
 from rl_sampling.read.document import Leaf, Unknown
 from rl_sampling.read.inheritance import Files
@@ -53,6 +53,8 @@ def launches(files: Files, path: Path, given: Given, of_code: OfCode, *, named: 
 
         started = shell.launches(files, path, given, named=named and not found, code=notebook.shell)
         found += [each for each in started if each.framework or each.other or each.unknown]
+    if gap := leftovers.spawned_by(notebook.python):
+        found.append(leftovers.unread(path, gap.place.line, gap))
     if not found and named:
         return [_without_launch(path, notebook)]
     return [_placed(launch, notebook) for launch in found]

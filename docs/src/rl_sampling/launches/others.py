@@ -2,17 +2,17 @@
 
 import ast
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.others import Other, others
 from rl_sampling.frameworks.registry import IN_TURN
-from rl_sampling.read import arguments
-from rl_sampling.read.document import Leaf, Tree, Unknown, read_bytes
+from rl_sampling.launches import sources
+from rl_sampling.read import arguments, toml
+from rl_sampling.read.document import Leaf, Tree, Unknown
 from rl_sampling.read.inheritance import Files
 from rl_sampling.read.interpolation import resolve
 from rl_sampling.read.kinds import start_of
@@ -36,12 +36,10 @@ def of_command(files: Files, script: Path, command: Command) -> list[Launch]:
     For one of their commands that does not train on its own samples, that launch names no framework and has no values.
     """
     texts = [word.text for word in command.words]
-    text = " ".join(word for word in texts if " " not in word and not _NESTED_SETTING.match(word))
-    if not texts:
-        return []
-    if any(re.search(other.idle, text) for other in others()):
+    text = " ".join(_without_folders(word) for word in texts if " " not in word and not _NESTED_SETTING.match(word))
+    is_idle, named = _named_in(text)
+    if is_idle:
         return [Launch("", str(script))]
-    named = next((other for other in others() if re.search(other.trains, text)), None)
     if not named and not _PROGRAM.search(text):
         return []
     if not named and any(word.lstrip("+~").startswith(_ADAPTED_SECTIONS) for word in texts):
@@ -53,13 +51,25 @@ def of_command(files: Files, script: Path, command: Command) -> list[Launch]:
         with suppress(Unreadable):
             file = paths.located(name[1], command.folder, script)
             config = merge(config, _keys(files, file) if file else {})
-    sources = (paths.located(each, command.folder, script) for each in texts if re.fullmatch(r"[^\0]+\.py", each))
-    other = named or _shown_by(config, settings) or _used_by(_parsed(next(sources, None)))
+    programs = (paths.located(each, command.folder, script) for each in texts if re.fullmatch(r"[^\0]+\.py", each))
+    other = named or _shown_by(config, settings) or _used_by(_parsed(next(programs, None)))
     if other is None:
         return []
     if _is_idle(other, config):
         return [Launch("", str(script))]
     return [_launch(other, script, command.line, config, settings)]
+
+
+def _without_folders(word: str) -> str:
+    """Cut a path down to what can tell a command from others, which makes it quicker to search and to remember."""
+    return word if word.endswith(".py") else word.rpartition("/")[2]
+
+
+@lru_cache(maxsize=256)
+def _named_in(command: str) -> tuple[bool, Other | None]:
+    """Say whether a command is one of the frameworks' that does not train, and whose it is if it does."""
+    is_idle = any(re.search(other.idle, command) for other in others())
+    return is_idle, next((other for other in others() if re.search(other.trains, command)), None)
 
 
 def of_text(script: Path, line: int | None, text: str) -> list[Launch]:
@@ -103,9 +113,9 @@ def _literal(node: ast.expr) -> Leaf:
 
 def _parsed(path: Path | None) -> ast.Module | None:
     """Parse a Python file, if it may import from another framework."""
-    data = start_of(path) if path else b""
-    imports = (f"from {package}".encode() for other in others() for package in other.packages)
-    return source.parse(data, path) if path and any(each in data for each in imports) else None
+    imports = (f"from {package}" for other in others() for package in other.packages)
+    text = sources.text_of(path)
+    return source.parse(start_of(path), path) if path and any(each in text for each in imports) else None
 
 
 def _used_by(module: ast.Module | None) -> Other | None:
@@ -119,19 +129,8 @@ def _used_by(module: ast.Module | None) -> Other | None:
 
 
 def _keys(files: Files, path: Path) -> Tree:
-    if path.suffix != ".toml":
-        own = files.own(path)
-        return own if isinstance(own, dict) else {}
-    try:
-        return _as_tree(tomllib.loads(read_bytes(path).decode("utf-8-sig")), str(path))
-    except (ValueError, RecursionError) as error:
-        raise Unreadable(path, f"cannot be read as TOML: {error}") from None
-
-
-def _as_tree(table: dict[str, object], file: str) -> Tree:
-    return {
-        key: _as_tree(value, file) if isinstance(value, dict) else Leaf(value, file) for key, value in table.items()
-    }
+    own = toml.read(path) if path.suffix == ".toml" else files.own(path)
+    return own if isinstance(own, dict) else {}
 
 
 @cache

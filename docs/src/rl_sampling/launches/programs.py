@@ -12,13 +12,11 @@ from pathlib import Path
 
 from rl_sampling.frameworks.program import Program
 from rl_sampling.frameworks.registry import IN_TURN, flag_names
-from rl_sampling.launches import configs, others
+from rl_sampling.launches import configs, others, sources
 from rl_sampling.launches.given import Given
 from rl_sampling.read import arguments
 from rl_sampling.read.inheritance import Files
-from rl_sampling.read.kinds import start_of
 from rl_sampling.read.launch import Launch
-from rl_sampling.read.shell import paths
 from rl_sampling.read.shell.command import PYTHONS, Command
 from rl_sampling.read.shell.words import HOLE
 
@@ -36,7 +34,8 @@ def launches(files: Files, script: Path, command: Command, given: Given) -> list
     at = entry_of(command)
     if at is None:
         return []
-    source = source_of(script, command, command.words[at].text)
+    candidates = sources.candidates(command.words[at].text, command.folder, script)
+    source = candidates[0] if len(candidates) == 1 else None
     found = arguments.parse(command.words[at + 1 :], cache(partial(_flag_names, source)))
     flagged = (each.name for each in IN_TURN if each.signs.flags and found.flag(*each.signs.flags.telling))
     program = Program(
@@ -44,6 +43,7 @@ def launches(files: Files, script: Path, command: Command, given: Given) -> list
         command=command,
         entry=command.words[at],
         file=source,
+        has_namesakes=len(candidates) > 1,
         arguments=found,
         asked=given.framework,
         flagged=next(flagged, ""),
@@ -60,21 +60,14 @@ def _framework_of(files: Files, config: Path) -> str:
     return configs.framework_of(own, ()) if isinstance(own, dict) else ""
 
 
-def source_of(script: Path, command: Command, entry: str) -> Path | None:
-    """Find a program's own source, if it is on this disk."""
-    name = entry if entry.endswith(".py") else f"{entry.replace('.', '/')}.py"
-    found = paths.located(name, command.folder, script)
-    return found or (paths.in_subfolder(name, script) if entry.endswith(".py") else None)
-
-
 def _flag_names(source: Path | None) -> Collection[str]:
     """List the frameworks' flags, and those that a program may add."""
-    return {*flag_names(), *_declared(start_of(source) if source else b"")}
+    return {*flag_names(), *_declared(sources.text_of(source))}
 
 
 @lru_cache(maxsize=16)
-def _declared(code: bytes) -> set[str]:
-    own = re.findall(r"""["']--([\w-]+)["']|^ +(\w+): """, code.decode(errors="replace"), re.MULTILINE)
+def _declared(code: str) -> set[str]:
+    own = re.findall(r"""["']--([\w-]+)["']|^ +(\w+): """, code, re.MULTILINE)
     return {(flag or field).replace("-", "_") for flag, field in own}
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from rl_sampling.frameworks.registry import IN_TURN, flag_names
-from rl_sampling.launches import others
+from rl_sampling.launches import leftovers, others
 from rl_sampling.launches.configs import launch_of
 from rl_sampling.launches.given import Given
 from rl_sampling.read import arguments
@@ -32,7 +32,9 @@ def launches(files: Files, path: Path, given: Given, *, named: bool) -> list[Lau
         from rl_sampling.launches import notebooks  # imported only when used
 
         return notebooks.launches(files, path, given, partial(_of_code, files, path, given, named=named), named=named)
-    return others.of_python(path) or _of_code(files, path, given, partial(python.configs_in, path), named=named)
+    found = others.of_python(path) or _of_code(files, path, given, partial(python.configs_in, path), named=named)
+    gap = leftovers.spawned(path)
+    return [*found, leftovers.unread(path, gap.place.line, gap)] if gap else found
 
 
 def _of_code(
@@ -73,7 +75,8 @@ def _is_anothers(config: Construction, path: Path) -> bool:
     """Whether a config is only a fallback, or is made for a caller in another file."""
     is_bare = not (config.parsing or config.values)
     if config.uncalled:
-        return is_bare or config.file != str(path)
+        needs_caller = bool(config.unknown) and not config.is_taken
+        return is_bare or needs_caller or config.file != str(path)
     return is_bare and not (config.is_taken or config.unknown)
 
 

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from rl_sampling.errors import Unreadable
@@ -17,9 +18,9 @@ from rl_sampling.read.inheritance import Files
 from rl_sampling.read.kinds import start_of
 from rl_sampling.read.launch import Launch, ServerCommand
 from rl_sampling.read.overrides import Override
-from rl_sampling.read.shell.command import Caller, Command
+from rl_sampling.read.shell.command import Caller, Command, Overwrite
 from rl_sampling.read.shell.interpreter import follow
-from rl_sampling.read.shell.words import Text
+from rl_sampling.read.shell.words import Text, spelled
 from rl_sampling.read.strays import TELLING
 
 _JOB_SCRIPTS = [job for framework in IN_TURN for job in framework.signs.job_scripts]
@@ -36,6 +37,7 @@ def launches(files: Files, script: Path, given: Given, *, named: bool, code: byt
     # A generic launcher gets all from its caller, so in a folder it is read only as far as it runs alone.
     is_launcher = not named and _is_generic_launcher(text)
     caller = Caller(ledger.take, _PROGRAMS, {job.name: job.variable for job in _JOB_SCRIPTS}, persists=not is_launcher)
+    caller = caller._replace(calls_functions=leftovers.shows_launch(text))
     words = [Text(word.text, word.place) for word in arguments.typed(given.words)]
     try:
         follow(script, words, dict(os.environ), caller, code)
@@ -44,7 +46,7 @@ def launches(files: Files, script: Path, given: Given, *, named: bool, code: byt
             raise
         return []
     started = ledger.reached()
-    found = [_settled(launch, given) for each in started for launch in each.launches(is_alone=not started[1:])]
+    found = [launch for each in started for launch in each.launches(given, is_alone=not started[1:])]
     if is_launcher and not found:
         return []
     left = ledger.left
@@ -67,15 +69,20 @@ class _Started:
     command: Command
     own: list[Launch]
     cut_off: list[Override] = field(default_factory=list)
+    #: What is written while it may be running, for each time that it is started.
+    later: list[Sequence[Overwrite]] = field(default_factory=list)
 
-    def launches(self, *, is_alone: bool) -> Iterator[Launch]:
+    def launches(self, given: Given, *, is_alone: bool) -> Iterator[Launch]:
         notes, refusal, doubt = [], self.command.refusal, self.command.doubt
         if refusal:
             notes.append(f"Called like this, the script exits on line {refusal.line}. It was read on from there.")
         if doubt and not is_alone:
             notes.append(f"Whether this launch happens is {arguments.unknown(doubt, self.command.place).reason}.")
-        for launch in self.own:
-            yield replace(launch, cut_off=tuple(dict.fromkeys(self.cut_off)), notes=(*launch.notes, *notes))
+        later = dict.fromkeys(chain.from_iterable(self.later))
+        for own in self.own:
+            launch = edits.applied(own, later, given.configs)
+            launch = replace(launch, cut_off=tuple(dict.fromkeys(self.cut_off)), notes=(*launch.notes, *notes))
+            yield _settled(launch, given)
 
 
 class _Ledger:
@@ -99,6 +106,8 @@ class _Ledger:
             self.left.append(command)
         if own := programs.launches(self._files, self._script, command, self._given):
             self._start(command, own)
+            if own[0].form != "overrides" and own[0].program and (more := leftovers.spawned(own[0].program)):
+                self.left.append(command._replace(unread=more))
         elif server := servers.server(command):
             self._servers, self._cut_off = (*(each for each in self._servers if each != server), server), []
         elif settings := _cut_off(command):
@@ -112,13 +121,17 @@ class _Ledger:
         return True
 
     def _start(self, command: Command, own: list[Launch]) -> None:
-        own = [edits.applied(launch, command, self._given.config) for launch in own]
+        settled = [*self._given.configs, *(draft.path for draft in command.drafts.values())]
+        own = [edits.applied(launch, command.changes, settled) for launch in own]
         own = [replace(each, servers=self._servers, requirements=self._requirements) for each in own]
         words = tuple((word.text, word.gap is None) for word in command.words)
         variables = repr(command.environment)
         unknown = tuple((len(each.unknown), len(each.own_code)) for each in own)
-        key = command.folder, words, variables, unknown, self._servers, frozenset(self._requirements)
-        self._cut_off = self.started.setdefault(key, _Started(command, own)).cut_off
+        drafts = tuple(spelled(draft.text) for draft in command.drafts.values())
+        key = command.folder, words, variables, drafts, unknown, self._servers, frozenset(self._requirements)
+        started = self.started.setdefault(key, _Started(command, own))
+        started.later += command.later
+        self._cut_off = started.cut_off
         # What was run for its variables is accounted for by the variables that it left unknown.
         self.left = [each for each in self.left if not each.sets_up]
 

@@ -14,6 +14,7 @@ from rl_sampling.read.python.values import (
     Thing,
     Value,
     blurred,
+    either,
     holding,
     is_kind,
     may_be_absent,
@@ -86,6 +87,7 @@ def update_from(run: Objects, owner: Thing, passed: Passed) -> None:
 
 def update(run: Objects, owner: Thing, other: Value, place: Place) -> None:
     """Add another container's entries to a dict, or its items to a list."""
+    other = joined(run, other)
     items, rest = run.members(other, place)
     if owner.kind == "list":
         for item in items:
@@ -104,6 +106,18 @@ def update(run: Objects, owner: Thing, other: Value, place: Place) -> None:
             run.set_item(owner, run.item(pair, Known(0), place), run.item(pair, Known(1), place), place)
     else:
         run.blur(owner, any_item(run, other, place))
+
+
+def joined(run: Objects, value: Value) -> Value:
+    """Give a choice of dicts as one dict in which each entry is a choice. It is a copy, and only for reading."""
+    if not isinstance(value, Opaque) or not value.closed:
+        return value
+    dicts = [each for each in value.options if isinstance(each, Thing) and each.kind == "dict" and not each.rest]
+    if len(dicts) < len(value.options):
+        return value
+    keys = dict.fromkeys(key for each in dicts for key, _ in each.entries())
+    choices = ((key, [each.slots.get(key, ABSENT) for each in dicts]) for key in keys)
+    return run.new("dict", value.place, [(key, either(each, value.reason, value.place)) for key, each in choices])
 
 
 def _merge(run: Objects, owner: Thing, entries: list[tuple[object, Value]], place: Place) -> None:

@@ -130,7 +130,9 @@ class Expressions(Objects):
             value = self.evaluate(keyword.value, scope)
             if keyword.arg:
                 keywords[keyword.arg] = used_at(value, scope.at(keyword))
-            elif isinstance(value, Thing) and value.kind == "dict":
+                continue
+            value = containers.joined(self, value)
+            if isinstance(value, Thing) and value.kind == "dict":
                 # A key that is given twice is an error, so no unknown key replaces a written one.
                 keywords = {str(key): each for key, each in value.entries()} | keywords
                 rest = rest or value.rest

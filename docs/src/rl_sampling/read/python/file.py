@@ -24,13 +24,15 @@ from rl_sampling.read.shell.words import Place
 def configs_in(path: Path, library: Library, invocation: Invocation) -> list[Construction]:
     """List the configs that a file's trainers get."""
     data = read_bytes(path)
-    if b"\0" in data or may_make(path, data, library):  # UTF-16 would hide the names
+    if may_make(path, data, library):
         return configs_of(Code(path, source.parse(data, path)), library, invocation)
     return []
 
 
 def may_make(path: Path, code: bytes, library: Library) -> bool:
     """Whether some code, or a module near it by its imports, names one of the library's classes."""
+    if b"\0" in code:  # UTF-16 would hide the names
+        return True
     names = class_names(library)
     imports = {each.decode() for each in re.findall(rb"(?m)^(?:from|import) +(\w+)", code)}
     if not imports.isdisjoint(library.foreign) and library.package.encode() not in code:

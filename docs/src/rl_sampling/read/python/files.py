@@ -1,4 +1,4 @@
-"""The YAML and JSON files that a script loads."""
+"""The YAML, JSON and TOML files that a script loads."""
 
 from contextlib import suppress
 from pathlib import PurePosixPath
@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 import yaml
 
 from rl_sampling.errors import Unreadable
-from rl_sampling.read import document
+from rl_sampling.read import document, toml
 from rl_sampling.read.document import Leaf, Tree
 from rl_sampling.read.python.objects import Objects
 from rl_sampling.read.python.values import Known, Opaque, Thing, Value, text_of
@@ -26,6 +26,8 @@ def tree_of(run: Objects, name: Value) -> Tree | None:
         return None
     with suppress(Unreadable, ValueError):  # the second is for a name that no file can have
         path = run.invocation.locate(str(name.value))
+        if path and path.suffix == ".toml":
+            return toml.read(path)
         if path and isinstance(tree := document.parse(document.read_bytes(path), str(path)), dict):
             return tree
     return None
@@ -49,6 +51,6 @@ def as_value(run: Objects, entry: Tree | Leaf, place: Place, *, as_yaml: bool = 
         value = entry.value
     except Unreadable:
         return Opaque("a value that cannot be read", own)
-    if as_yaml and isinstance(value, float):  # to PyYAML, 8e-1 is text
+    if as_yaml and entry.text and isinstance(value, float):  # to PyYAML, 8e-1 is text
         value = yaml.safe_load(entry.text)
     return Known(value, own, pinned=True)

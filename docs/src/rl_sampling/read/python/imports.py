@@ -11,7 +11,7 @@ from rl_sampling.read.python import modules
 from rl_sampling.read.python.blocks import Blocks, Frame
 from rl_sampling.read.python.invocation import Invocation
 from rl_sampling.read.python.library import Library
-from rl_sampling.read.python.packages import is_trusted, unread_packages
+from rl_sampling.read.python.packages import is_trusted
 from rl_sampling.read.python.source import Code
 from rl_sampling.read.python.values import (
     NONE,
@@ -30,8 +30,7 @@ MAX_IMPORT_DEPTH = 12
 
 class Imports(Blocks):
     def __init__(self, script: Code, library: Library, invocation: Invocation) -> None:
-        super().__init__(str(script.path), library, invocation)
-        self._repository = modules.Repository(script.path, unread_packages(library))
+        super().__init__(script.path, library, invocation)
         self._modules: dict[Path, Scope] = {}
         #: For each module: the unread modules whose names it imports with `*`.
         self._stars: dict[Scope, str] = {}
@@ -105,9 +104,9 @@ class Imports(Blocks):
         return self._module(None if name.partition(".")[0] == self.library.package else path, name, scope.at(node))
 
     def _import(self, name: str, place: Place) -> Value:
-        if "." in name and self._repository.find(parent := name.rpartition(".")[0]):
+        if "." in name and self.repository.find(parent := name.rpartition(".")[0]):
             self._import(parent, place)
-        return self._module(self._repository.find(name), name, place)
+        return self._module(self.repository.find(name), name, place)
 
     def _module(self, path: Path | None, name: str, place: Place) -> Value:
         file = path and modules.source_file(path)

@@ -11,7 +11,7 @@ from rl_sampling.read.python.values import ABSENT, Known, Opaque, Value
 from rl_sampling.read.shell.words import Place, Word
 from rl_sampling.read.strays import NAMED
 
-_ABOUT_SAMPLING = re.compile(rf"{NAMED}|(?<![a-z])temp(?![a-z])|use_vllm|vllm_mode", re.IGNORECASE)
+ABOUT_SAMPLING = re.compile(rf"{NAMED}|(?<![a-z])temp(?![a-z])|use_vllm|vllm_mode", re.IGNORECASE)
 
 
 class Invocation(NamedTuple):
@@ -22,10 +22,12 @@ class Invocation(NamedTuple):
     environment: Environment = NO_EXPORTS
     #: Whether the file may be one that others import, so that a function which it never calls still counts.
     may_be_imported: bool = False
+    #: The folders that the script which starts it puts on `PYTHONPATH`.
+    python_path: Sequence[Path] = ()
 
     def variable(self, name: str, place: Place) -> Value:
         """Give an environment variable that is named for a sampling value. A launcher may set any other."""
-        value = self.environment.get(name) if _ABOUT_SAMPLING.search(name) else Unknown("")
+        value = self.environment.get(name) if ABOUT_SAMPLING.search(name) else Unknown("")
         if isinstance(value, Unknown):
             return Opaque("an environment variable that only running can give", place, options=(ABSENT,))
         return ABSENT if value is None else Known(value, place)

@@ -42,3 +42,6 @@ class Library(NamedTuple):
     mixed_methods: Collection[str]
     #: Adds to a launch what only the framework can make of a script.
     amend: Callable[[Launch, Construction], Launch]
+
+    def __hash__(self) -> int:
+        return hash(self.package)

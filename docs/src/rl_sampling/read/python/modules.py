@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -20,10 +20,18 @@ _IMPORT = re.compile(rb"(?m)^[ \t]*(?:from +(\.*)([\w.]*) +import +\(?([\w, ]*)|
 
 
 class Repository:
-    def __init__(self, script: Path, unread: Collection[str]) -> None:
+    def __init__(self, script: Path, unread: Collection[str], python_path: Sequence[Path] = ()) -> None:
         """:param unread: Packages that are not followed, even if the repository holds a copy."""
         self._unread = unread
-        self._roots = [*dict.fromkeys(root for folder in _folders_above(script) for root in (folder, folder / "src"))]
+        self._folders = [*_folders_above(script)]
+        guesses = (root for folder in self._folders for root in (folder, folder / "src"))
+        self._roots = [*dict.fromkeys([self._folders[0], *python_path, *guesses])]
+
+    def add(self, name: str, *, first: bool) -> None:
+        """Follow an addition to `sys.path`. A relative one may start from any of the folders above the script."""
+        places = (Path(os.path.normpath(folder / name)) for folder in (Path.cwd(), *self._folders))
+        if root := next(filter(os.path.isdir, places), None):
+            self._roots.insert(0 if first else len(self._roots), root)
 
     def find(self, name: str) -> Path | None:
         """Find a module's file, or a package's folder, by its absolute name."""

@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from rl_sampling.read.python.invocation import Invocation
 from rl_sampling.read.python.library import Library
 from rl_sampling.read.python.memory import MAX_UNROLLED, Memory
-from rl_sampling.read.python.packages import is_trusted
+from rl_sampling.read.python.modules import Repository
+from rl_sampling.read.python.packages import is_trusted, unread_packages
 from rl_sampling.read.python.training import Training
 from rl_sampling.read.python.values import (
     ABSENT,
@@ -42,12 +43,13 @@ _PATH_PARTS = ("parent", "parents", "name", "stem", "suffix")
 
 
 class Objects(Memory, ABC):
-    def __init__(self, file: str, library: Library, invocation: Invocation) -> None:
-        super().__init__(file)
+    def __init__(self, script: Path, library: Library, invocation: Invocation) -> None:
+        super().__init__(str(script))
+        self.repository = Repository(script, unread_packages(library), invocation.python_path)
         self.library, self.invocation = library, invocation
         self.training = Training(self, library)
         #: The few attributes of unread modules that are followed, such as `sys.argv`, by their dotted names.
-        self.outside = Thing("scope", Place(file, None))
+        self.outside = Thing("scope", Place(str(script), None))
         #: The word behind each value that comes from the command line.
         self.words: dict[Value, Word] = {}
         #: The names of the files that the script writes.

@@ -8,8 +8,10 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
+from rl_sampling.read.kinds import start_of
 from rl_sampling.read.python import classes, containers, files, operators
 from rl_sampling.read.python.blocks import Blocks
+from rl_sampling.read.python.invocation import ABOUT_SAMPLING
 from rl_sampling.read.python.packages import passes_on
 from rl_sampling.read.python.values import (
     ABSENT,
@@ -275,8 +277,16 @@ def _getenv(run: Blocks, callee: Opaque, passed: Passed) -> Value:
 
 
 def _load_dotenv(run: Blocks, callee: Opaque, passed: Passed) -> Value:
-    run.escape([run.outside.slots["os.environ"]], Opaque("a variable that a .env file may set", passed.place))
+    file = None if passed.args or passed.keywords.keys() - {"override"} else run.invocation.locate(".env")
+    if not file or ABOUT_SAMPLING.search(start_of(file).decode(errors="replace")):
+        run.escape([run.outside.slots["os.environ"]], Opaque("a variable that a .env file may set", passed.place))
     return Opaque("the result of `load_dotenv`", passed.place)
+
+
+def _extend_path(run: Blocks, callee: Opaque, passed: Passed) -> Value:
+    if folder := text_of(passed.args[-1] if passed.args else None):
+        run.repository.add(folder, first=callee.last == "insert")
+    return NONE
 
 
 def _open(run: Blocks, callee: Opaque, passed: Passed) -> Value:
@@ -310,8 +320,9 @@ _FOLLOWED: dict[str, Callable[[Blocks, Opaque, Passed], Value | None]] = {
         _method: "types.MethodType",
         _getenv: "os.getenv",
         _load_dotenv: "dotenv.load_dotenv",
+        _extend_path: "sys.path.insert sys.path.append",
         _open: "open",
-        _load: "yaml.safe_load yaml.load yaml.full_load json.load json.loads",
+        _load: "yaml.safe_load yaml.load yaml.full_load json.load json.loads tomllib.load tomllib.loads",
     }.items()
     for name in (each if "." in each else f"builtins.{each}" for each in names.split())
 }

@@ -4,6 +4,7 @@ import os
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -72,7 +73,8 @@ class Children(Statements):
         elif on_path := self._on_path(command[0], place):
             self._start_script(command, on_path, command[1:], place)
         elif wrapper and wrappers.starts_one(wrapper, command[1:]):
-            self._wrapped(wrapper, command, place)
+            with self.disk.job(is_child=False) if wrapper.detaches else nullcontext():
+                self._wrapped(wrapper, command, place)
         else:
             self._stranger(command, place)
         return None

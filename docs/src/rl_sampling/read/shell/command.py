@@ -5,10 +5,11 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import NamedTuple
 
 from rl_sampling.read.environment import Environment
-from rl_sampling.read.shell.words import HOLE, Gap, Place, Word
+from rl_sampling.read.shell.words import HOLE, Gap, Place, Value, Word
 
 #: Programs that run Python code.
 PYTHONS = r"python[\d.]*(?:\.sh)?|torchrun|accelerate|deepspeed|coverage"
@@ -31,6 +32,13 @@ class Overwrite:
         return path != self.original and fnmatchcase(path, glob.escape(self.path).replace(HOLE, "*"))
 
 
+class Draft(NamedTuple):
+    """A file whose whole text the script has written."""
+
+    path: Path
+    text: Value
+
+
 class Command(NamedTuple):
     #: Those of a program, without the wrappers that are followed. There are none for unread code that is no program.
     words: list[Word]
@@ -46,6 +54,11 @@ class Command(NamedTuple):
     environment: Environment
     #: All that has been written before it.
     changes: Sequence[Overwrite]
+    #: For each job in a queue or in the background that it is part of: what is written before that is known to end.
+    #: These fill up as the rest of the script is followed.
+    later: Sequence[Sequence[Overwrite]]
+    #: Those of its arguments that name a draft.
+    drafts: Mapping[str, Draft]
     #: What the script feeds it, with holes.
     input: str = ""
     #: Set where the command is code that was not read, and so may start anything.
@@ -69,3 +82,5 @@ class Caller(NamedTuple):
     job_scripts: Mapping[str, str] = {}
     #: Whether reading goes on where the script gives up.
     persists: bool = True
+    #: Whether each function of a file that only defines some is followed, as if it were called with no arguments.
+    calls_functions: bool = False

@@ -3,18 +3,22 @@
 import glob
 import os
 import re
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from rl_sampling.errors import Unreadable
 from rl_sampling.read.document import read_bytes
 from rl_sampling.read.shell import paths, patterns
-from rl_sampling.read.shell.command import Overwrite
+from rl_sampling.read.shell.command import Draft, Overwrite
 from rl_sampling.read.shell.state import COMMAND, State
-from rl_sampling.read.shell.words import HOLE, Gap, Place, Text, Value, spelled
+from rl_sampling.read.shell.words import HOLE, Gap, Place, Text, Value, after_equals, spelled
 
 _MAX_MATCHES, _MAX_WILD_FOLDERS = 200, 2
+#: The files that are taken to be the same where the script runs.
+_CODE = re.compile(r"\.(sh|bash|slurm|sbatch|sub|pbs|lsf|job|env)\b")
 _CARRIAGE_RETURN = re.compile(r"(?m)^(?![ \t]*#[^!\r]*\r?$).*\r")
 _WINDOWS = (
     "this line ends in a carriage return, as Windows saves it. Bash would add that to the line's last word, and a "
@@ -30,6 +34,13 @@ class _Written(NamedTuple):
     content: Value | None
     #: What has to hold for it to have been written.
     conditions: frozenset[object]
+
+
+class _Job(NamedTuple):
+    #: The writes that follow its start.
+    later: list[Overwrite]
+    #: How many jobs the shell that can wait for it is part of. None where no shell can, as for a job in a queue.
+    owner: int | None
 
 
 def as_code(data: bytes, file: str) -> Value:
@@ -50,6 +61,27 @@ class Disk:
         self._state, self._script = state, script
         #: By path, the latest last.
         self._written: dict[tuple[str, tuple[Gap, ...]], _Written] = {}
+        #: The jobs that are being followed, the innermost last, and those that the script has left running.
+        self.jobs: tuple[list[Overwrite], ...] = ()
+        self._running: list[_Job] = []
+
+    @contextmanager
+    def job(self, *, is_child: bool) -> Iterator[None]:
+        """Follow code that goes on beside the rest of the script, and so may read what that writes."""
+        outer = self.jobs
+        job = _Job([], len(outer) if is_child else None)
+        self.jobs = (*outer, job.later)
+        yield
+        self.jobs = outer
+        self._running.append(job)
+
+    def wait(self, arguments: Sequence[str]) -> None:
+        """End the jobs that `wait` waits for. Each process that it names is taken for the latest that is left."""
+        if self._state.doubt or "-n" in arguments:
+            return
+        children = [at for at, job in enumerate(self._running) if job.owner == len(self.jobs)]
+        for at in reversed(children[-len(arguments) :]):
+            del self._running[at]
 
     @property
     def changes(self) -> list[Overwrite]:
@@ -90,6 +122,9 @@ class Disk:
     def _note(self, path: str, written: _Written) -> None:
         self._written.pop((path, written.gaps), None)
         self._written[path, written.gaps] = written
+        self._state.spend(len(self._running) // 20)
+        for job in self._running if written.change.path else ():
+            job.later.append(written.change)
 
     def read(self, name: Value) -> Value | Overwrite | Path | None:
         """Give what the script has put in a file, or the write that makes that unknown, or else the file itself."""
@@ -107,9 +142,20 @@ class Disk:
     def text(self, name: Value) -> Value | None:
         """Give a file's text if the script wrote it, or if it is a script. Data may differ where the script runs."""
         found = self.read(name)
-        if isinstance(found, Path) and re.search(r"\.(sh|bash|slurm|sbatch|sub|pbs|lsf|job)\b", found.name):
-            return self._state.charged(as_code(read_bytes(found), str(found)))
-        return found if isinstance(found, tuple) else None
+        if isinstance(found, Path) and _CODE.search(found.name):
+            with suppress(Unreadable):
+                found = as_code(read_bytes(found), str(found))
+        return self._state.charged(found) if isinstance(found, tuple) else None
+
+    def drafts(self, command: Sequence[Value]) -> dict[str, Draft]:
+        """Find the files that a command is given as its `--config`, if the script wrote their whole text."""
+        found = {}
+        for before, word in pairwise(command) if self._written else ():
+            is_attached = spelled(word).startswith("--config=")
+            name = after_equals(word) if is_attached else word
+            if (is_attached or spelled(before) == "--config") and isinstance(text := self.read(name), tuple):
+                found[spelled(name)] = Draft(Path(self.path(spelled(name)).replace(HOLE, "_")), text)
+        return found
 
     def matching(self, field: Value) -> list[str]:
         """List the names that fit a pattern. There are none if the script may have added some, or if they are many."""

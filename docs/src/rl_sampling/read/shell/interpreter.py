@@ -19,6 +19,7 @@ from rl_sampling.read.shell.children import SETUP, Children, unread_script
 from rl_sampling.read.shell.command import Caller, Command
 from rl_sampling.read.shell.disk import Disk, as_code
 from rl_sampling.read.shell.scope import Binding, EitherFunction, ShellFunction, ShellScope
+from rl_sampling.read.shell.simple import DECLARING
 from rl_sampling.read.shell.state import COMMAND, State, Status
 from rl_sampling.read.shell.words import (
     HOLE,
@@ -85,7 +86,10 @@ class _Shell(Children):
         for wrapper in wrappers.schedulers(spelled(code)):
             options = handover.in_comments(wrapper, code)
             handover.hand_over(scope, self.disk, wrapper._replace(inherits="all"), options, place)
-        return self.run_file(self._script, code, arguments, place)
+        self.run_file(self._script, code, arguments, place)
+        for name in _library_functions(grammar.parsed(code, in_file=True)) if self.caller.calls_functions else ():
+            self.in_subshell(partial(self._call, [(Text(name, place),)], place))
+        return None
 
     def in_subshell(self, body: Callable[[], Status]) -> Status:
         outer, self._traps = self._traps, []
@@ -154,6 +158,8 @@ class _Shell(Children):
             refusal=state.refusal,
             environment=scope.environment(),
             changes=self.disk.changes,
+            later=self.disk.jobs,
+            drafts=self.disk.drafts(command),
             input=spelled(scope.input or ()),
             unread=unread,
             sets_up=sets_up,
@@ -220,6 +226,8 @@ class _Shell(Children):
     def _builtin(self, command: Sequence[Value], place: Place) -> Status:
         state, name, rest = self.state, spelled(command[0]), command[1:]
         first = spelled(rest[0]) if rest else ""
+        if name == "wait":
+            self.disk.wait([*map(spelled, rest)])
         if name in BUILTINS:
             outcome = BUILTINS[name](Call(state, name, rest, place))
             if isinstance(outcome, str):
@@ -316,6 +324,22 @@ class _Shell(Children):
                 outer.variables[name] = Binding((Gap("set by a trap", place),), variable.exported, "unfollowed")
         outer.others = self.state.scope.others
         return None
+
+
+def _library_functions(program: nodes.Statement) -> list[str]:
+    """List the functions of a file that does nothing but define them and set variables."""
+    names = []
+    for statement in program.statements if isinstance(program, nodes.Block) else ():
+        match statement:
+            case nodes.Definition(name):
+                names.append(name)
+            case nodes.Simple(words=[]):
+                pass
+            case nodes.Simple(words=[[Text(text)], *_]) if text in (*DECLARING, "set"):
+                pass
+            case _:
+                return []
+    return names
 
 
 def _is_plain(gap: Gap) -> bool:

@@ -1,6 +1,5 @@
 """Which file a script means by a name."""
 
-import glob
 import os
 import re
 from collections.abc import Iterator
@@ -48,21 +47,6 @@ def _in_this_copy(path: str, folders: list[str]) -> Iterator[str]:
         for at, part in enumerate(parts[2:], 2):
             if part in name and re.search(rf"(^|\W){re.escape(part)}($|-main$|-master$)", name):
                 yield os.path.join(above, *parts[at + 1 :])
-
-
-def in_subfolder(name: str, script: Path) -> Path | None:
-    """Find the one file with a path such as `src/train.py` in a subfolder of the script's repository.
-
-    Many a script is meant to be started from such a folder, and only the README says so.
-    """
-    if "/" not in name or name.startswith(("/", "..")) or HOLE in name:
-        return None
-    folders = _folders_above(os.getcwd(), script)
-    root = next((each for each in folders if each == os.getcwd() or os.path.exists(f"{each}/.git")), None)
-    if root is None:
-        return None
-    found = [each for depth in ("*", "*/*") for each in glob.glob(f"{depth}/{glob.escape(name)}", root_dir=root)]
-    return Path(os.path.relpath(os.path.join(root, found[0]))) if len(found) == 1 else None
 
 
 def located(name: str, folder: str | None, script: Path) -> Path | None:

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rl_sampling.read.shell.arithmetic import integer
-from rl_sampling.read.shell.words import HOLE, Gap, Place, Text, Value, known, lines_of, spelled, uncounted
+from rl_sampling.read.shell.words import HOLE, Gap, Place, Text, Value, known, lines_of, opaque, spelled, uncounted
 
 _MAX_NUMBERS, _MAX_PIECES = 1000, 10_000
 _FORMAT = re.compile(r"(%.|\\.)", re.DOTALL)
 _FIXED = {"%%": "%", r"\n": "\n", r"\t": "\t", r"\\": "\\"}
+#: For each of printf's conversions, the words for which it is followed.
+_PRINTED = {"%s": "(?s).*", "%d": "0|-?[1-9][0-9]*", "%q": rf'[ -"$-}}{HOLE}]+'}
 _EDIT = re.compile(r"\s*s([/#|@:,])((?:(?!\1)[^\\\n]|\\.)+)\1((?:(?!\1)[^\\\n]|\\.)*)\1(g?)\s*(?:;|$)")
 #: The patterns of sed's that are followed: plain text and `.`, with one `.*`, between `^` and `$`.
 _LITERAL = r"(?:[^\\*\[\]^$+?(){}|]|\\[./*\[\]$])"
@@ -42,13 +44,25 @@ def printf(arguments: Sequence[Value], place: Place) -> Value | None:
                 text += (Text(_FIXED.get(part, part), place),)
                 continue
             word = rest.pop() if rest else ()
-            is_as_given = {"%s": "(?s).*", "%d": "0|-?[1-9][0-9]*", "%q": r"[\w./:=+@%-]+"}.get(part)
-            if not is_as_given or not re.fullmatch(is_as_given, spelled(word)):
+            if part not in _PRINTED or not re.fullmatch(_PRINTED[part], spelled(word)):
                 return None
-            text += word
+            text += map(_quoted, word) if part == "%q" else word
         if len(rest) in (0, left):
             return tuple(text)
     return None
+
+
+def _quoted(piece: Text | Gap | None) -> Text | Gap | None:
+    if isinstance(piece, Text):
+        return Text(re.sub(r"[^\w./:=+@%-]", r"\\\g<0>", piece.text), piece.place)
+    return piece and opaque(piece)
+
+
+def without(pattern: str, text: Value | None) -> Value | None:
+    """Drop the lines that start with a pattern."""
+    if text is None or known(text) is None:
+        return None
+    return tuple(piece for each in lines_of(text) if not re.match(pattern, spelled(each)) for piece in each)
 
 
 def line(command: list[str], folder: str | None) -> str | None:

@@ -32,6 +32,8 @@ from rl_sampling.read.strays import NAMED
 _MAX_ROUNDS, _MAX_RETRIES = 200, 10
 #: In so many more rounds, what its variables may hold has to settle.
 _MAX_OPEN_ROUNDS = 5
+#: A loop over a list that undecided branches have built is followed for each of them, up to this size of their gap.
+_MAX_CHOICE_SIZE = 30
 _IN_OPEN_LOOP = "changed in a loop whose length only running can tell"
 
 
@@ -82,9 +84,12 @@ class Statements(ABC):
                 return None if number is None else number != 0
             case nodes.Negated(body):
                 return conditions.negated(self.run(body))
-            case nodes.Subshell(body, in_background):
-                status = self.in_subshell(partial(self.run, body))
-                return True if in_background else status
+            case nodes.Subshell(body, in_background=False):
+                return self.in_subshell(partial(self.run, body))
+            case nodes.Subshell(body):
+                with self.disk.job(is_child=True):
+                    self.in_subshell(partial(self.run, body))
+                return True
             case nodes.Pipeline(stages):
                 self._pipeline(stages)
             case nodes.Switch(word):
@@ -214,7 +219,7 @@ class Statements(ABC):
                 self._some_rounds(node.place, partial(self._round_with, node, (unknown,)))
                 break
             gap = uncounted([item])
-            if gap and gap.has_fields and len(item) == 1:
+            if gap and gap.has_fields and len(item) == 1 and gap.size <= _MAX_CHOICE_SIZE:
                 one, other = (partial(self._for, node, fields(option)) for option in gap.options)
                 self.state.fork(gap, one, other)
             elif gap:

@@ -25,6 +25,8 @@ UTILITIES = frozenset([*_QUIET.split(), *_READERS, *_COPIERS, "git", "patch", "t
 _ONE_WORD = re.compile(
     r"date( -u)? \+[^ ]*|hostname( -[sf])?|(nproc|mktemp|whoami|which|pwd|dirname|basename|realpath|expr|bc)\b.*|wc -l"
 )
+#: How grep is asked to drop a file's comments.
+_NO_COMMENTS = re.compile(r"-v \^(( |\\s|\[\[:space:\]\])\*)?#")
 _IN_PLACE = re.compile(r"-[a-zA-Z]*i|--in-?place")
 _CHANGING_GIT = re.compile("apply|am|checkout|switch|pull|merge|rebase|reset|restore|revert|stash|cherry-pick")
 #: An archive that is unpacked where the script stands is taken to hold data, unless its name says otherwise.
@@ -51,6 +53,7 @@ class Utility:
         self._state, self._disk, self._place = state, disk, place
         self._name, self._arguments = os.path.basename(spelled(command[0])), command[1:]
         self._texts = [spelled(word) for word in command[1:]]
+        self._options = [text for text in self._texts if text.startswith("-")]
         self._operands = [word for word in command[1:] if not spelled(word).startswith("-")]
 
     def run(self) -> Status:
@@ -75,6 +78,9 @@ class Utility:
                 return self._state.scope.input
             case "cat" if len(self._operands) == len(self._arguments):
                 return self._text(self._operands)
+            case "grep" | "egrep" if _NO_COMMENTS.fullmatch(" ".join(self._texts[:2])) and not self._options[1:]:
+                text = self._text(self._operands[1:2]) if not self._operands[2:] else None
+                return printing.without(self._texts[1].replace("[[:space:]]", r"\s"), text)
             case "sed" if not self._is_in_place:
                 return self._edited(self._text(self._edited_files))
         line = printing.line([self._name, *self._texts], self._state.scope.folder)
@@ -94,7 +100,7 @@ class Utility:
 
     def _edited(self, text: Value | None) -> Value | None:
         """Apply sed's program, unless an option changes what that means."""
-        options = [each for each in self._texts if each.startswith("-")]
+        options = self._options
         if text is None or not all(re.fullmatch(r"-[eEr]|-i[.\w]*|--in-place", each) for each in options):
             return None
         program = ";".join(map(spelled, self._operands[: max(options.count("-e"), 1)]))

@@ -32,6 +32,7 @@ class Wrapper(NamedTuple):
     marker: str = ""
     prefixes: str = ""
     variable: str = ""
+    detaches: bool = False
 
 
 class Option(NamedTuple):
