@@ -127,7 +127,7 @@ def test_a_new_statement_is_named_by_its_line(check, tmp_path):
     result = check("toy train --temperature 0.7")
     assert (result.verdict, result.ids, result.written) == ("unchecked", ["changed-code"], {"temperature": 0.7})
     assert (result.findings[0]["file"], result.findings[0]["line"]) == ("third_party/fork/toy/rollout.py", 5)
-    assert "third_party/fork/toy/rollout.py:5 (sets min_p)" in result.said
+    assert "third_party/fork/toy/rollout.py:5 (sets min_p to 0.1)" in result.said
     assert check("toy train", "--ignore", "changed-code").verdict == "ok"
     assert check("toy train", "--target", "toy@1.0").verdict == "ok"
 
@@ -156,7 +156,7 @@ def test_a_mismatch_stands_unless_the_change_is_about_its_value(check, tmp_path)
     assert check("toy train --top_p 0.9", "--ignore", "toy-unscored-filter").ids == ["changed-code"]
     tree(tmp_path, "1.0", loss=LOSS.replace("    return", "    logits = cut(logits, config.top_p)\n    return"))
     result = check("toy train --top_p 0.9")
-    assert (result.ids, "the verdict would be mismatch" in result.said) == (["changed-code"], True)
+    assert (result.ids, "it would be mismatch" in result.said) == (["changed-code"], True)
 
 
 def test_a_module_counts_only_if_the_fork_imports_it(check, tmp_path):
@@ -164,7 +164,7 @@ def test_a_module_counts_only_if_the_fork_imports_it(check, tmp_path):
     write(tmp_path, {"toy/spare.py": "top_p = 0.5\n", "mine/agent.py": "\nrequest['top_p'] = 0.5\n"})
     assert check("toy train").verdict == "ok"
     tree(tmp_path, "1.0", f"from mine import agent\n{ROLLOUT}")
-    assert "has: mine/agent.py:2 (sets top_p)." in check("toy train").said
+    assert "has: mine/agent.py:2 (sets top_p to 0.5)." in check("toy train").said
 
 
 def test_a_file_that_cannot_be_parsed_is_no_all_clear(check, tmp_path):

@@ -141,7 +141,8 @@ def test_bad_arguments_name_the_cause(check, base, arguments, cause):
 
 
 def test_a_folder_gives_findings_and_one_summary_despite_a_bad_file(check, write, base):
-    write("a/bad.yaml", "a: [")
+    write("a/bad.yaml", "policy: [")
+    write("a/unrelated.yaml", "a: [")
     write("a/list.yml", "- 1")
     write("a/other.yaml", "name: unrelated")
     write(".venv/hidden.yaml", "a: [")
@@ -149,7 +150,7 @@ def test_a_folder_gives_findings_and_one_summary_despite_a_bad_file(check, write
     before = sorted(Path().rglob("*"))
     result = check(".")
     assert (result.code, result.errors.count("\n")) == (2, 1)
-    assert result.text.endswith("5 configs: 1 ok, 1 fails, 2 skipped, 1 unreadable\n")
+    assert result.text.endswith("6 configs: 1 ok, 1 fails, 3 skipped, 1 unreadable\n")
     assert "z.yaml:4" in result.text
     assert "base.yaml" not in result.text
     assert sorted(Path().rglob("*")) == before

@@ -89,3 +89,10 @@ def test_workers_give_the_report_of_one_process(check, write, repository, monkey
     shared = check(".")
     assert (shared.text, shared.errors, shared.configs) == (alone.text, alone.errors, alone.configs)
     assert len(shared.configs) == 14
+
+
+def test_a_launch_that_only_samples_says_so_beside_its_filters(check, write):
+    write("eval.sh", "python -m verl.trainer.main_generation rollout.name=vllm rollout.top_p=0.7")
+    write("train.sh", LAUNCH.format(1.0))
+    lines = check(".", "--target", "verl@0.5.0").text.splitlines()
+    assert ["top_p 0.7" in line for line in lines if line.endswith("; no training")] == [True]

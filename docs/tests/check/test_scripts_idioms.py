@@ -111,6 +111,9 @@ FOLLOWED = [
     "shopt -s lastpipe; echo 0.9 | read TOP_P; export TOP_P; bash base.sh",
     "shopt -s extglob nullglob; TOP_P=0.9 bash base.sh",
     "set -a; . ./hot.env; set +a; bash base.sh",
+    "export $(grep -v '^#' hot.env | xargs); bash base.sh",
+    f"train() {{ {VERL} {P}=0.9; }}",
+    f"""eval "{VERL} $(printf '%q ' 'data.files=[a,b]' {P}=0.9)\"""",
     "readonly TOP_P=0.9; export TOP_P\nTOP_P=1.0\nbash base.sh",
     "pick() { echo 0.9; }; TOP_P=$(pick) bash base.sh",
     "run() { TOP_P=0.9 bash base.sh; }; export -f run; bash -c run",
@@ -342,6 +345,9 @@ def test_case(check, write, monkeypatch, case):
         ("python eval.py --config cold.yaml; trl grpo --config cold.yaml", "ok"),
         ("trl grpo --config cold.yaml --seed 1; trl grpo --config cold.yaml --seed 2", "ok"),
         ("cp cold.yaml $(cat folder)/; trl grpo --config cold.yaml; sed -i s/1/0/ cold.yaml", "ok"),
+        ("trl grpo --config cold.yaml & sed -i s/1.0/0.9/ cold.yaml", OPEN),
+        ("trl grpo --config cold.yaml & wait; sed -i s/1.0/0.9/ cold.yaml", "ok"),
+        ("sbatch --wrap 'trl grpo --config cold.yaml'; wait; sed -i s/1.0/0.9/ cold.yaml", OPEN),
         ("sed -i s/1.0/0.9/ fixed.py; python fixed.py", OPEN),
         ("cp /elsewhere/helpers.py .; python fixed.py", OPEN),
     ],
@@ -359,6 +365,35 @@ def test_a_program_is_found_in_the_subfolder_from_which_it_is_started(check, wri
     write("project/src/train.py", "from trl import GRPOConfig\nGRPOConfig(use_vllm=True, top_p=0.9)")
     script = write("scripts/run.sh", "python src/train.py --use_vllm --num_generations 8")
     assert check(script, *ON_TRL).written["top_p"] == 0.9
+
+
+def test_a_program_with_namesakes_is_not_guessed(check, write):
+    for folder in "ab":
+        write(f"{folder}/src/train.py", "from trl import GRPOConfig\nGRPOConfig(use_vllm=True, top_p=0.9)")
+    script = write("scripts/run.sh", "python src/train.py --use_vllm --num_generations 8")
+    assert check(script, *ON_TRL).verdict == OPEN
+
+
+@pytest.mark.parametrize(("last", "values"), [(4, []), (5, [0.9])])
+def test_a_sweep_trains_where_one_of_its_numbers_says_so(check, write, last, values):
+    write(
+        "stage.py",
+        "import sys\nfrom trl import GRPOConfig, GRPOTrainer\n"
+        "if sys.argv[1] == '5':\n    GRPOTrainer(args=GRPOConfig(use_vllm=True, top_p=0.9)).train()\n",
+    )
+    write("fine.sh", "trl grpo --use_vllm")
+    write("run.sh", f"for n in $(seq {last}); do python stage.py $n; done")
+    configs = check(".", *ON_TRL, "--exclude", "stage.py").configs
+    assert [each["written"]["top_p"] for each in configs if each["verdict"] == "fails"] == values
+
+
+@pytest.mark.parametrize(
+    ("command", "verdicts"), [("'bash', 'base.sh'", [OPEN]), (repr(VERL.split())[1:-1], [OPEN]), ("'nvidia-smi'", [])]
+)
+def test_a_launch_that_python_starts_is_reported(check, write, command, verdicts):
+    write("base.sh", BASE)
+    write("start.py", f"import subprocess\nsubprocess.run([{command}])")
+    assert [each["verdict"] for each in check(".", *ON_VERL).configs if each["file"] == "start.py"] == verdicts
 
 
 def test_a_write_to_a_parent_config_counts(check, write, base):

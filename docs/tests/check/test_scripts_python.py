@@ -443,3 +443,21 @@ def test_a_call_that_is_too_long_to_follow_may_change_only_what_it_can_reach(val
     loops = "".join(f"{' ' * depth}for _ in {[0] * 99}:\n" for depth in range(1, 5))
     long = f"P, D = 0.5, {{'p': 0.5}}\ndef prepare():\n global P\n{loops}     x = 1\n P = D['p'] = 0.6\n"
     assert value_of(write, f"{long}prepare()\nGRPOConfig(top_p={value})") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("import tomllib\nGRPOConfig(**tomllib.load(open('run.toml', 'rb'))['grpo'])", 0.9),
+        ("import sys\nsys.path.insert(0, 'lib/inner')\nfrom settings import P\nGRPOConfig(top_p=P)", 0.9),
+        ("GRPOConfig(top_p=0.9, **({'bf16': True} if f() else {'fp16': True}))", 0.9),
+        ("GRPOConfig(**({'top_p': 0.9} if f() else {}))", UNKNOWN),
+        ("import os, dotenv\ndotenv.load_dotenv()\nGRPOConfig(top_p=float(os.getenv('TOP_P', 0.9)))", 0.9),
+        ("import os, dotenv\ndotenv.load_dotenv('other')\nGRPOConfig(top_p=float(os.getenv('TOP_P', 0.9)))", UNKNOWN),
+    ],
+)
+def test_values_from_around_the_file(write, text, expected):
+    write("run.toml", "[grpo]\ntop_p = 0.9")
+    write("lib/inner/settings.py", "P = 0.9")
+    write(".env", "TOKEN=1")
+    assert value_of(write, text) == expected

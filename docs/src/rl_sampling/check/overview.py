@@ -88,6 +88,8 @@ def _values(result: Result) -> str:
     shown = {key: value for key, value in result.written.items() if _is_worth_showing(parameter_of(key), value)}
     training = ", ".join(f"{key} {short(value)}" for key, value in shown.items() if not is_validations(key))
     validation = ", ".join(f"{parameter_of(key)} {short(value)}" for key, value in shown.items() if is_validations(key))
+    if result.only_samples and training and not result.validation:
+        return f"{training}; no training"
     if result.validation and result.validation.applied.greedy:
         return f"{training}; greedy validation"
     validates_otherwise = result.validation is not None or result.training is None

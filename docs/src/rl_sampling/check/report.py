@@ -31,8 +31,8 @@ class Report:
             yield printable(f"release: {result.release_from}")
         yield ""
         if result.written:
-            scores_nothing = result.training is not None and result.training.scored is None
-            yield from _table("sampling" if scores_nothing else "training", result.written, result.sent, result.stages)
+            phase = "sampling" if result.only_samples else "training"
+            yield from _table(phase, result.written, result.sent, result.stages)
         if v := result.validation:
             yield from _table("validation", result.written, v.sent, {"applied": v.applied})
         elif result.training is None and any(map(is_validations, result.written)):

@@ -112,6 +112,10 @@ class Result:
     #: On the newest range of a span, with `--all-releases`.
     upgrade: Upgrade | None = None
 
+    @property
+    def only_samples(self) -> bool:
+        return self.training is not None and self.training.scored is None
+
     def as_json(self) -> dict[str, Any]:
         v = self.validation
         return {

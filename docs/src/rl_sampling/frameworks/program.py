@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.trees import copies
@@ -19,6 +20,9 @@ from rl_sampling.read.shell import drafts, paths
 from rl_sampling.read.shell.command import Command
 from rl_sampling.read.shell.words import HOLE, Word
 from rl_sampling.read.strays import NAMED
+
+if TYPE_CHECKING:
+    from rl_sampling.read.python.sweeps import Sweeps
 
 _CONFIG = re.compile(r"@\S+|\S+\.(ya?ml|json|toml|args)")
 #: Flags whose value is likely the program's own file of settings.
@@ -145,9 +149,10 @@ class Program:
         at = next(at for at, word in enumerate(self.command.words) if word is self.entry)
         invocation = Invocation(self._unchanged_file, self.command.words[at + 1 :], self.command.environment)
         invocation = invocation._replace(python_path=copies.python_path(self.launch(framework)))
+        disk = self.script, self.command.folder, frozenset(change.path for change in self.command.changes)
         return [
             python.launch(self.with_flags(framework) if each.parsing else self.launch(framework), each, library)
-            for each in python.configs_in(self.file, library, invocation)
+            for each in _sweeps().configs_in(self.file, library, invocation, disk)
         ]
 
     def _unchanged_file(self, name: str) -> Path | None:
@@ -160,6 +165,13 @@ def _may_make(file: Path, library: Library) -> bool:
     from rl_sampling.read.python import file as python
 
     return python.may_make(file, read_bytes(Path(os.path.relpath(file))), library)
+
+
+@remembered
+def _sweeps() -> "Sweeps":
+    from rl_sampling.read.python.sweeps import Sweeps
+
+    return Sweeps()
 
 
 def _in_sweep(override: Override) -> Override:
