@@ -127,3 +127,8 @@ def test_a_release_that_cures_a_finding_is_named_with_the_keys_that_it_requires(
 def test_no_fix_is_searched_for_among_very_many_findings(check, write, base):
     file = write("c.yaml", "defaults: base.yaml\n" + "".join(f"s{n}: {{top_p: 0.5}}\n" for n in range(60)))
     assert [finding["fix"] for finding in check(file).findings] == [f"remove s{n}.top_p" for n in range(60)]
+
+
+def test_a_fix_that_can_be_judged_comes_before_one_that_cannot(check):
+    result = check("--target", "trl@0.26.2", "top_p=0.95", "top_k=64", "generation_kwargs={max_time:30,max_length:9}")
+    assert result.findings[0]["fix"] == "set top_p=1.0 top_k=null (changes the experiment)"

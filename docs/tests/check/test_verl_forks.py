@@ -153,3 +153,9 @@ def test_an_own_agent_loop_is_read_if_it_is_found(launch, write):
     assert launch(words).verdict == "ok"
     write("agents/loop.py", "async def run(sampling_params):\n    sampling_params['top_p'] = 0.9\n")
     assert launch(words).ids == ["changed-code"]
+
+
+def test_a_switch_that_a_forks_whole_config_lacks_needs_a_plus_whatever_its_release(launch, write):
+    write("lib/verl/trainer/config/ppo_trainer.yaml", "trainer: {nnodes: 1}\n")
+    assert launch("trainer.val_before_train=false").ids == ["verl-no-such-key"]
+    assert launch("+trainer.val_before_train=false").verdict == "ok"

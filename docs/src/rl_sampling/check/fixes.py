@@ -42,6 +42,11 @@ class Fix:
     #: The releases on which it works, where those are not all that it is printed for.
     only_on: tuple[str, ...] = ()
 
+    @property
+    def leaves_a_question(self) -> bool:
+        """Whether it leads to a launch that cannot be judged."""
+        return any(each.verdict == "unchecked" and not each.is_doubt for each in self.reveals)
+
     def then(self, other: "Fix") -> "Fix":
         edit, dropped = {**self.edit, **other.edit}, self.dropped + other.dropped
         return replace(self, keeps=self.keeps and other.keeps, edit=edit, dropped=dropped)
@@ -104,7 +109,7 @@ class _Search:
         yield from filter(None, (self._settled(candidate, cleared, may_change=False) for candidate in candidates))
         # A chain that ends by giving the sampling up may have no need of its first steps, so the shortest comes first.
         changing = filter(None, (self._settled(candidate, cleared, may_change=True) for candidate in candidates))
-        yield from sorted(changing, key=lambda fix: (verdict_of(fix.reveals) == "unchecked", len(fix.edit)))
+        yield from sorted(changing, key=lambda fix: (fix.leaves_a_question, _leaves_a_doubt(fix), len(fix.edit)))
 
     def _works_everywhere(self, fix: Fix) -> bool:
         return all(self._works_on(versions[-1], fix) for versions in self.start.ranges())
@@ -162,9 +167,14 @@ class _Search:
             return replace(fix, reveals=tuple(new))
         if brought.verdict == "unchecked":  # as a last resort, where every way out leaves an open question
             return replace(fix, reveals=tuple(new)) if may_change and not fix.keeps else None
+        last_resort = None
         for step in _candidates(after, brought):
-            if settled := self._settled(fix.then(step), cleared | {_identity(brought)}, may_change=may_change):
+            settled = self._settled(fix.then(step), cleared | {_identity(brought)}, may_change=may_change)
+            if settled and not settled.leaves_a_question:
                 return settled
+            last_resort = last_resort or settled
+        if last_resort:
+            return last_resort
         # The right spelling is a typo's fix, even where the value then makes a mismatch.
         return replace(fix, reveals=tuple(new)) if _is_typo(self.finding) and brought.verdict == "mismatch" else None
 
@@ -190,6 +200,10 @@ class _Search:
         if any(key.selects_path and key.name in fix.edit for key in self.start.settings.keys.values()):
             return replace(case, target=case.target._replace(path=""))
         return case
+
+
+def _leaves_a_doubt(fix: Fix) -> bool:
+    return verdict_of(fix.reveals) == "unchecked"
 
 
 def _identity(finding: Finding) -> tuple[str, ...]:

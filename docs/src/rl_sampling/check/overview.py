@@ -73,6 +73,7 @@ def count(report: Report, results: Iterable[Result], unreadable: int) -> str:
 
 def _listed(rows: Sequence[tuple[str, str]]) -> Iterator[str]:
     """List launches, given each one's line and values. Those with the same values stand together, above them."""
+    rows = list(dict.fromkeys(rows))  # one line may launch many times
     by_values: defaultdict[str, list[str]] = defaultdict(list)
     for line, values in rows[:MOST_LISTED]:
         by_values[values].append(line)

@@ -28,7 +28,9 @@ def defaults_of(release: Release, config: str) -> Tree:
     leaves |= {full_name(key, rollout): Leaf(value) for key, value in values.items()}
     if release.root:
         own = fork.sections(release.root, config)
+        dropped = [name for name in _absent(own, leaves, rollout) if fork.lacks_key(release.root, config, name)]
         leaves |= _switches(own, leaves, rollout, with_values=release.is_tree) | _values(own, leaves, rollout)
+        leaves = {name: leaf for name, leaf in leaves.items() if name not in dropped}
     return reduce(lambda tree, named: put(tree, *named), leaves.items(), {})
 
 
@@ -46,16 +48,24 @@ def _is_off(name: str, leaf: Leaf) -> bool:
     return leaf.value in (None, PARAMETERS[name].neutral) if name in PARAMETERS else False
 
 
+def _absent(own: Tree, usual: dict[str, Leaf], rollout: str) -> list[str]:
+    """Name the release's switches that a copy's sections lack, though it has the section that would hold them."""
+    missing = (name for name in _switch_names(rollout) if usual.get(name) is SET and find(own, name) is None)
+    return [name for name in missing if find(own, name.rpartition(".")[0]) is not None]
+
+
+def _switch_names(rollout: str) -> tuple[str, ...]:
+    return (*layout.layout(rollout).switches, full_name("logprobs_mode", rollout))
+
+
 def _switches(own: Tree, usual: dict[str, Leaf], rollout: str, *, with_values: bool) -> dict[str, Leaf]:
-    """Take a copy's switches. Where it has one that its release lacks, or lacks one, no form of override is refused."""
-    found = {}
-    for name in (*layout.layout(rollout).switches, full_name("logprobs_mode", rollout)):
+    """Take a copy's switches. Where these sections and its release disagree on one, no form of override is refused."""
+    found = dict.fromkeys(_absent(own, usual, rollout), NULL)
+    for name in _switch_names(rollout):
         entry = find(own, name)
         if with_values and isinstance(entry, Leaf) and _is_plain(entry):
             found[name] = Leaf(entry.value)
-        elif (entry is not None and name not in usual) or (
-            entry is None and usual.get(name) is SET and find(own, name.rpartition(".")[0]) is not None
-        ):
+        elif entry is not None and name not in usual:
             found[name] = NULL
     return found
 
