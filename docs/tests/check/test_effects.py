@@ -27,6 +27,8 @@ def statements(code):
         ("if not do_sample: request = {'temperature': 0.6}", ["passes do_sample", "sets temperature"]),
         ("info = {'do_sample': True}", ["drops do_sample"]),
         ("info['validate'] = True", ["sets *"]),
+        ("info.update(validate=True)", ["sets *"]),
+        ("self.sync_weights(validate=True)", []),
         ("info = {'do_sample': False, 'validate': True}", ["sets do_sample"]),
         ("self.config.temperature *= 0.99", ["sets temperature"]),
         ("run(top_p=self.config.top_p)", ["passes top_p"]),

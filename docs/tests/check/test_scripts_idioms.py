@@ -164,6 +164,8 @@ OPENING = [
     "export $(grep -v '^#' .env | xargs)",
     'eval "$(python3 settings.py)"',
     "export TOP_P=$(cat p)",
+    "[[ p0.9 =~ p(.*) ]]; export TOP_P=${BASH_REMATCH[1]}",
+    'ls | wc; [ "${PIPESTATUS[1]}" = 0 ] && export TOP_P=0.9',
     "nvidia-smi && export TOP_P=0.9",
     "read -p 'top-p? ' TOP_P; export TOP_P",
     "declare -n r=$(cat name); r=0.9",

@@ -152,7 +152,8 @@ class _Search:
         takes_keys = called in self.context.request_classes or called.startswith("update_")
         holder = {"dict": holder, "update": _name(owner)}.get(called, called if takes_keys else "")
         for keyword in call.keywords:
-            yield from self._bound(keyword.arg or "", keyword.value, holder, keyword.lineno)
+            if holder or keyword.arg != "validate":  # any function may take an argument of that name
+                yield from self._bound(keyword.arg or "", keyword.value, holder, keyword.lineno)
         for argument in call.args:
             yield from self._used(argument, (call.func, argument), holder)
         if owner:

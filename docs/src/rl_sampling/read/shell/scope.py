@@ -12,8 +12,9 @@ from rl_sampling.read.shell.words import OUTSIDE, Gap, Place, Text, Value, eithe
 
 #: Variables that Bash sets only when the script runs, and those that a scheduler does.
 _SET_BY_RUNNING = re.compile(
-    r"[$!?_-]|S?RANDOM|SECONDS|EPOCH\w+|LINENO|FUNCNAME|HOSTNAME|E?UID|PPID|SHLVL|PIPESTATUS|BASH(?!_ENV)\w*"
-    r"|SHELLOPTS|(OS|HOST|MACH)TYPE|(?P<scheduler>SLURMD?|PBS|LSB|SGE|OMPI_COMM_WORLD|PMI)_\w+"
+    r"[$!?_-]|S?RANDOM|SECONDS|EPOCH\w+|LINENO|HOSTNAME|E?UID|PPID|SHLVL|SHELLOPTS|(OS|HOST|MACH)TYPE"
+    r"|(?P<array>FUNCNAME|PIPESTATUS|GROUPS|DIRSTACK|BASH_(?!ENV|VERSION)\w+)|BASH(?!_ENV)\w*"
+    r"|(?P<scheduler>SLURMD?|PBS|LSB|SGE|OMPI_COMM_WORLD|PMI)_\w+"
 )
 #: The shell's own variables. "@" holds the positional arguments.
 _OWN = ("0", "@", "PWD", "IFS", "BASH_SOURCE")
@@ -79,7 +80,7 @@ class ShellScope:
         if name in self.inherited and (not by_running or by_running["scheduler"]):
             return Binding((Text(self.inherited[name], OUTSIDE),), exported=True)
         if by_running:
-            gap = Gap(f"${name}, which is set only when the script runs", place, is_word=True)
+            gap = Gap(f"${name}, which is set only when the script runs", place, is_word=not by_running["array"])
             return Binding((gap,), exported=bool(by_running["scheduler"]))
         return UNSET
 
