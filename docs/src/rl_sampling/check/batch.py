@@ -21,8 +21,8 @@ from rl_sampling.terminal import complain
 #: Starting a worker takes about as long as checking this many files.
 FILES_A_WORKER = 40
 MOST_WORKERS = 8
-#: Neighbours share their parents, so a worker takes several at a time.
-_CHUNK = 8
+#: A worker takes so many at a time, which also keeps a few scripts, and the import of their reader, to one worker.
+_CHUNK = 12
 
 
 class Checked(NamedTuple):
@@ -96,11 +96,16 @@ def _in_workers(batch: BatchChecker, sources: Sequence[Selected], workers: int) 
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    # A script can take as long as a hundred configs, so none is left for the end.
-    queue = sorted(sources, key=lambda source: str(source.path).endswith((".yaml", ".yml")))
+    queue = sorted(sources, key=_likely_work, reverse=True)  # so that no worker is left with a slow file at the end
     with ProcessPoolExecutor(workers, get_context("fork"), _start_worker, (batch,)) as pool:
         outcomes = dict(zip(queue, pool.map(_check_in_worker, queue, chunksize=_CHUNK), strict=True))
     return [outcomes[source] for source in sources]
+
+
+def _likely_work(source: Selected) -> tuple[bool, int]:
+    """Rank a file by its kind and size. A script can take as long as a hundred configs."""
+    name = str(source.path)
+    return not name.endswith((".yaml", ".yml")), os.path.getsize(name) if os.path.isfile(name) else 0
 
 
 _workers_batch: BatchChecker

@@ -117,7 +117,7 @@ def compose(
     """
     refused = []
     for override in overrides:
-        about_sampling = _is_about_sampling(layout, override)
+        about_sampling = _is_about_sampling(layout, override.name, *override.names)
         # Of a partial tree only the sampling keys are known, so the others cannot be held to Hydra's rules.
         if (about_sampling or layout.whole) and (refusal := override.refusal(tree, environment)):
             message, instead = refusal
@@ -130,10 +130,10 @@ def compose(
     return tree, refused
 
 
-@lru_cache(maxsize=4096)  # a launch is read once for each release, and for each fix that is tried
-def _is_about_sampling(layout: Layout, override: Override) -> bool:
-    names = (override.name, *override.names)
-    return override.name in layout.switches or any(layout.meant(name) is not None for name in names)
+@lru_cache(maxsize=4096)  # the scripts of a folder override the same keys
+def _is_about_sampling(layout: Layout, name: str, *inner: str) -> bool:
+    """Whether an override is, given its name and those of the keys that it sets."""
+    return name in layout.switches or any(layout.meant(each) is not None for each in (name, *inner))
 
 
 def take(tree: Tree, keys: Mapping[str, Key], environment: Environment) -> dict[str, Leaf]:

@@ -43,13 +43,13 @@ class Target(NamedTuple):
     def release(self) -> Release:
         """The release that the version names. No version means the pin, which the pages describe."""
         table: type[Release] = FRAMEWORKS[self.framework].releases
-        release = table.named(self.version or SYSTEMS[self.framework].versions[0])
+        release = table.named_in(self.tree, self.version or SYSTEMS[self.framework].versions[0])
         if release is None and self.is_span:
             raise Unsupported(f"{self} is a span of releases; name one of them here")
         if release is None:
             moving = "; main moves, so name a release or commit" if self.version == "main" else ""
             raise Unsupported(f"no adapter for {self}; the releases covered are {label(table.VERSIONS)}{moving}")
-        return release.in_tree(self.tree) if self.tree else release
+        return release
 
     @property
     def is_span(self) -> bool:

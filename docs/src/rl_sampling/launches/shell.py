@@ -37,7 +37,7 @@ def launches(files: Files, script: Path, given: Given, *, named: bool, code: byt
     # A generic launcher gets all from its caller, so in a folder it is read only as far as it runs alone.
     is_launcher = not named and _is_generic_launcher(text)
     caller = Caller(ledger.take, _PROGRAMS, {job.name: job.variable for job in _JOB_SCRIPTS}, persists=not is_launcher)
-    caller = caller._replace(calls_functions=leftovers.shows_launch(text))
+    caller = caller._replace(calls_functions=lambda: leftovers.shows_launch(text))
     words = [Text(word.text, word.place) for word in arguments.typed(given.words)]
     try:
         follow(script, words, dict(os.environ), caller, code)

@@ -8,7 +8,7 @@ import copy
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, overload
@@ -102,6 +102,13 @@ class Release:
         if version in cls.VERSIONS:
             return cls(version)
         return next((cls(listed) for listed in cls.VERSIONS if _short(listed) == _short(version)), None)
+
+    @classmethod
+    @lru_cache(maxsize=256)
+    def named_in(cls, tree: SourceTree | None, version: str) -> Self | None:
+        """Find a listed release, as a source tree has it if there is one."""
+        release = cls.named(version)
+        return release.in_tree(tree) if release and tree else release
 
     @classmethod
     def newest(cls) -> Self:

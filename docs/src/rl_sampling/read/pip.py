@@ -12,7 +12,7 @@ _REQUIREMENT = re.compile(r"[A-Za-z][^\0$]*")
 def requirements(words: Sequence[str]) -> list[str]:
     """List the requirements of `pip install`, also behind `uv` or `python -m`. Any other command has none."""
     for at, (program, action) in enumerate(pairwise(words)):
-        if re.fullmatch(r"(.*/)?pip[\d.]*", program) and action == "install":
+        if action == "install" and re.fullmatch(r"(.*/)?pip[\d.]*", program):
             asked = (word for before, word in pairwise(words[at + 1 :]) if not _WITH_VALUE.fullmatch(before))
             return list(filter(_REQUIREMENT.fullmatch, asked))
     return []

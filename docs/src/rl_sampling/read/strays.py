@@ -13,7 +13,7 @@ from rl_sampling.model.parameters import PARAMETERS, parameter_of
 from rl_sampling.read.document import Leaf, Tree, children
 from rl_sampling.read.environment import Environment
 from rl_sampling.read.interpolation import resolve
-from rl_sampling.read.tree import find
+from rl_sampling.read.tree import find, is_container
 
 #: Abbreviations that are too far from the name to count as a slip, with their letters alone.
 ABBREVIATIONS = {"temp": "temperature", "reppenalty": "repetitionpenalty", "repeatpenalty": "repetitionpenalty"}
@@ -85,7 +85,7 @@ class Stray(NamedTuple):
         return False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layout:
     """Where a framework's sampling keys belong."""
 
@@ -144,13 +144,24 @@ class Layout:
 def _suspects(tree: Tree, words: frozenset[str]) -> list[tuple[tuple[str, ...], Leaf]]:
     """List the leaves whose key is close to one of the words, each with the keys that lead to it."""
     found: list[tuple[tuple[str, ...], Leaf]] = []
+    innocent = _innocent(words)
     for key, entry in tree.items():
-        if not isinstance(entry, dict):
-            if _closest(key, words, loosely=True):
-                found.append(((key,), entry))
-        elif inner := _suspects_of_shared(_Same(entry), words):
-            found += [((key, *keys), leaf) for keys, leaf in inner]
+        if isinstance(entry, dict):
+            if inner := _suspects_of_shared(_Same(entry), words):
+                found += [((key, *keys), leaf) for keys, leaf in inner]
+        elif key in innocent:
+            continue
+        elif _closest(key, words, loosely=True):
+            found.append(((key,), entry))
+        else:
+            innocent.add(key)
     return found
+
+
+@cache
+def _innocent(words: frozenset[str]) -> set[str]:
+    """Give the keys that are known to be close to none of the words. A set is far quicker to ask than a cache."""
+    return set()
 
 
 class _Same:
@@ -229,6 +240,8 @@ def sampling_values(section: Tree | Leaf, prefix: str = "") -> Iterator[tuple[st
             continue
         if isinstance(value, Leaf) and ((word and _may_be_value(word, value)) or _IN_TEXT.search(value.text)):
             yield prefix + key, value
+        elif not is_container(entry):
+            continue
         elif key in NOT_THE_SAMPLERS:  # but for an environment variable
             yield from ((name, leaf) for name, leaf in sampling_values(entry, f"{prefix}{key}.") if _is_variable(name))
         else:

@@ -7,7 +7,9 @@ from rl_sampling.read.interpolation import Address, target
 def find(tree: Tree | Leaf | None, name: str) -> Tree | Leaf | None:
     """The entry under a dotted name, as it is written."""
     for key in name.split("."):
-        tree = child(tree, key)
+        if tree is None:
+            break
+        tree = tree.get(key) if isinstance(tree, dict) else child(tree, key)
     return tree
 
 
@@ -41,7 +43,7 @@ class _Merge:
     def _lay(self, section: Tree, over: Tree, keys: Address) -> None:
         for key, entry in over.items():
             old = section.get(key)
-            if old is None or not (is_container(entry) or _is_missing(entry)):
+            if old is None or not (isinstance(entry, dict) or entry.is_list or entry.text == MISSING):
                 section[key] = entry
                 continue
             if isinstance(old, Leaf) and "${" in old.text:

@@ -54,6 +54,7 @@ def _whole(root: Path, config: str) -> Tree:
     return {}
 
 
+@remembered
 def fields(release: Release, config_class: str) -> frozenset[str]:
     """Name the fields of `RolloutConfig` or `SamplingConfig`. A fork's own go with it to another release."""
     listed = names(config_class, release.like)

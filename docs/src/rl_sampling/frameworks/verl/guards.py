@@ -24,10 +24,11 @@ def rollout_config(config: Config, version: str = Release.VERSIONS[-1]) -> Param
 
 def accepted(release: Release, config: Config) -> Params:
     """Lay the config over the release's defaults, and raise where verl refuses it."""
-    penalty = {"repetition_penalty": 1.0} if "repetition_penalty" in fields(release, "RolloutConfig") else {}
+    known = fields(release, "RolloutConfig")
+    penalty = {"repetition_penalty": 1.0} if "repetition_penalty" in known else {}
     p = Params("verl", defaults(release) | penalty | dict(config))
     for key in config:
-        if error := unexpected(release, key, config):
+        if key not in known and (error := unexpected(release, key, config)):
             p.refuse(key, error, "verl-extra-keys")
     if not release.has_sync_mode:
         message = "Rollout mode 'sync' has been removed. Please set `actor_rollout_ref.rollout.mode=async` or remove"

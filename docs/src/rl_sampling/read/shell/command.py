@@ -82,5 +82,5 @@ class Caller(NamedTuple):
     job_scripts: Mapping[str, str] = {}
     #: Whether reading goes on where the script gives up.
     persists: bool = True
-    #: Whether each function of a file that only defines some is followed, as if it were called with no arguments.
-    calls_functions: bool = False
+    #: Asked about a file that only defines functions: whether each is followed, as if called with no arguments.
+    calls_functions: Callable[[], bool] = lambda: False

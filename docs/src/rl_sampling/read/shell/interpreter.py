@@ -87,7 +87,8 @@ class _Shell(Children):
             options = handover.in_comments(wrapper, code)
             handover.hand_over(scope, self.disk, wrapper._replace(inherits="all"), options, place)
         self.run_file(self._script, code, arguments, place)
-        for name in _library_functions(grammar.parsed(code, in_file=True)) if self.caller.calls_functions else ():
+        functions = _library_functions(grammar.parsed(code, in_file=True))
+        for name in functions if functions and self.caller.calls_functions() else ():
             self.in_subshell(partial(self._call, [(Text(name, place),)], place))
         return None
 
