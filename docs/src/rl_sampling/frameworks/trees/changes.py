@@ -35,10 +35,11 @@ def changes(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use)
 def mentions(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use, key: str) -> Iterator[Change]:
     """Find the lines that name a key, in the files that a launch runs and that no release has as they are."""
     code = _code_of(checkout, placed, launch, use)
-    pattern = re.compile(rf"""[^#]*(config\.|rollout\.|["']){re.escape(key)}\b""".encode(errors="replace"))
+    word = key.encode(errors="replace")
+    pattern = re.compile(rb"""[^#]*(config\.|rollout\.|["'])%s\b""" % re.escape(word))
     for file in (*_edited(code), *_own_files(code)):
         for number, line in enumerate(start_of(file).splitlines(), 1):
-            if pattern.match(line):
+            if word in line and pattern.match(line):
                 yield Change(file, number, Statement("", code.name_of(file), action="reads", subject=key))
 
 
@@ -74,8 +75,10 @@ class _Code(NamedTuple):
 
     def runs(self, file: Path) -> bool:
         """Whether a file as a whole lies outside the unused parts."""
-        patterns = (pattern for part, pattern in self.checkout.parts.items() if part in self.unused)
-        return not any(re.search(pattern, f"{self.name_of(file)} . ") for pattern in patterns)
+        place = f"{self.name_of(file)} . "
+        return not any(
+            re.search(pattern, place) for part, pattern in self.checkout.parts.items() if part in self.unused
+        )
 
 
 def _code_of(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use) -> _Code:
