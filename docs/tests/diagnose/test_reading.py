@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 from samples import PAIRS, SECRET, nemo_rl, plain
 
+from rl_sampling import cores
 from rl_sampling.cli import main
-from rl_sampling.diagnose import batches, source
+from rl_sampling.diagnose import batches, source, tally
 
 TEXT = "".join(json.dumps(line) + "\n" for line in nemo_rl("none"))
 GOOD = '{"engine_logprobs": [-1], "trainer_logprobs": [-1]}\n'
@@ -275,3 +276,30 @@ def test_one_unreadable_file_does_not_stop_the_others(diagnose, write):
 def test_check_points_here(capsys, write):
     assert main(["check", write(TEXT, "train_data_step1.jsonl")]) == 2
     assert "rl-sampling diagnose" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shares a dump")
+@pytest.mark.parametrize(
+    "text",
+    [
+        TEXT,
+        "".join(json.dumps(line) + "\n" for line in nemo_rl("matched-cut")),
+        TEXT + json.dumps({"engine_logprobs": [-0.1] * 40, "trainer_logprobs": [-9] * 40}) + "\n" + TEXT,
+        TEXT[:-50],
+        TEXT[:500] + "\n" + TEXT,
+        GOOD + "[]\n" + GOOD,
+        GOOD + GOOD + "[]\n",
+    ],
+    ids=["sound", "cut", "outlier", "last line cut short", "first line cut short", "bad even line", "bad odd line"],
+)
+def test_two_processes_give_the_answer_of_one(diagnose, write, monkeypatch, text):
+    alone = diagnose(write(text))
+    monkeypatch.setattr(tally, "WORTH_SHARING", 0)
+    monkeypatch.setattr(cores, "available", lambda: 2)
+    absorbed, absorb = [], tally.DumpTally.absorb
+    monkeypatch.setattr(
+        tally.DumpTally, "absorb", lambda own, other: (absorbed.append(other.lines), absorb(own, other))
+    )
+    shared = diagnose(write(text))
+    assert (shared.code, shared.text, shared.errors) == (alone.code, alone.text, alone.errors)
+    assert bool(absorbed and all(absorbed)) == (alone.code != 2)

@@ -1,11 +1,11 @@
 """Check many files, on several processor cores where that is worth starting them."""
 
 import os
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from rl_sampling import cores
 from rl_sampling.check import unjudged
 from rl_sampling.check.checker import Checker
 from rl_sampling.check.result import Result
@@ -86,10 +86,10 @@ class BatchChecker:
 
 
 def _workers_for(sources: Sequence[Selected]) -> int:
-    """Count the workers to start. Only Linux forks safely, and only this process can read its standard input."""
-    if sys.platform != "linux" or any(source.path == standard_input.PATH for source in sources):
+    """Count the workers to start. Only this process can read its standard input."""
+    if any(source.path == standard_input.PATH for source in sources):
         return 1
-    return min(len(os.sched_getaffinity(0)), len(sources) // FILES_A_WORKER, MOST_WORKERS)
+    return min(cores.available(), len(sources) // FILES_A_WORKER, MOST_WORKERS)
 
 
 def _in_workers(batch: BatchChecker, sources: Sequence[Selected], workers: int) -> list[Tally]:

@@ -1,4 +1,4 @@
-"""One pass over a dump, and its diagnosis."""
+"""The diagnosis of a dump."""
 
 import re
 from collections.abc import Iterator
@@ -7,16 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from rl_sampling.diagnose import causes, decision, noise, stretches
-from rl_sampling.diagnose.batches import Batch, batches
 from rl_sampling.diagnose.causes import Evidence
 from rl_sampling.diagnose.decision import Kept
 from rl_sampling.diagnose.diagnosis import Diagnosis
-from rl_sampling.diagnose.lines import Lines
-from rl_sampling.diagnose.metrics import Totals
-from rl_sampling.diagnose.selection import Selection, Worst
 from rl_sampling.diagnose.signs import WILD
 from rl_sampling.diagnose.source import Opened, opened
-from rl_sampling.diagnose.tokens import outside
+from rl_sampling.diagnose.tally import DumpTally, tallied
+from rl_sampling.diagnose.wording import listed
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.registry import FRAMEWORKS
 
@@ -31,10 +28,8 @@ def diagnose(file: Path) -> tuple[Diagnosis, Kept]:
 
 
 def diagnose_dump(source: Opened) -> tuple[Diagnosis, Kept]:
-    lines, tally = Lines(source), _Tally()
-    for batch in batches(lines):
-        tally.add(batch)
-    if not tally.lines and not lines.spoilt:
+    tally = tallied(source)
+    if not tally.lines and not tally.spoilt:
         raise Unreadable(source.file, "the file holds no samples")
     totals = tally.inside.merged(tally.outside)
     kept = Kept(tally.selection.tokens(), tally.worst.tokens(), tally.total, tally.has_ids)
@@ -47,13 +42,13 @@ def diagnose_dump(source: Opened) -> tuple[Diagnosis, Kept]:
         step=step_of(source.file),
         metrics=totals.metrics(),
         findings=findings,
-        notes=[*source.notes, *lines.notes, *_notes(tally, findings)],
+        notes=[*source.notes, *_on_spoilt_lines(tally), *_notes(tally, findings)],
         tokens=totals.tokens,
         non_finite=tally.non_finite,
         size=None if obstacle else noise.size_of(kept.drawn),
         mean_gap=0 if obstacle else float(kept.drawn.size[~kept.drawn.outside].mean()),
         peaks=stretches.peaks(kept.worst),
-        spoilt=bool(source.notes or lines.notes),
+        spoilt=bool(source.notes or tally.spoilt),
     )
     return diagnosis, kept
 
@@ -64,35 +59,7 @@ def step_of(file: Path) -> int | None:
     return int(match[1]) if match else None
 
 
-class _Tally:
-    """All that is kept of a dump. Its size does not depend on the file's."""
-
-    def __init__(self) -> None:
-        self.inside, self.outside, self.selection, self.worst = Totals(), Totals(), Selection(), Worst()
-        self.lines = self.responses = self.total = self.non_finite = self.fallen = 0
-        self.guessed = self.has_ids = False
-        self.framework = ""
-
-    def add(self, batch: Batch) -> None:
-        fallen = outside(batch.engine, batch.trainer)
-        if fallen.any():
-            self.inside.add(batch.engine[~fallen], batch.trainer[~fallen])
-            self.outside.add(batch.engine[fallen], batch.trainer[fallen])
-        else:
-            self.inside.add(batch.engine, batch.trainer)
-        self.selection.add(batch)
-        self.worst.add(batch)
-        self.lines += len(batch.lines)
-        self.responses += sum(1 for _ in batch.responses())
-        self.total += len(fallen)
-        self.non_finite += batch.non_finite
-        self.fallen += int(np.count_nonzero(fallen))
-        self.guessed |= batch.guessed
-        self.framework = max(self.framework, *(line.framework for line in batch.lines))
-        self.has_ids |= any(line.ids is not None for line in batch.lines)
-
-
-def _without_fault(tally: _Tally, kept: Kept) -> Evidence:
+def _without_fault(tally: DumpTally, kept: Kept) -> Evidence:
     # The trainer's -inf is not finite either, but it says that the token is outside the cut.
     unread = tally.non_finite - (tally.fallen - tally.outside.tokens)
     if (share := unread / (unread + tally.total)) > MOST_NON_FINITE:
@@ -121,7 +88,14 @@ def _without_fault(tally: _Tally, kept: Kept) -> Evidence:
     return Evidence(causes.NUMERICS, message, estimates, where=stretches.peaks(wild))
 
 
-def _notes(tally: _Tally, findings: list[Evidence]) -> Iterator[str]:
+def _on_spoilt_lines(tally: DumpTally) -> Iterator[str]:
+    if tally.spoilt == [tally.last_line]:
+        yield f"The last line, {tally.last_line}, is cut short, as after a crash, and was left out."
+    elif tally.spoilt:
+        yield f"Lines that are cut short, as after a crash, and were left out: {listed(tally.spoilt)}."
+
+
+def _notes(tally: DumpTally, findings: list[Evidence]) -> Iterator[str]:
     if tally.non_finite:
         yield f"Tokens with a NaN or infinite logprob, which the metrics leave out: {tally.non_finite:,}."
     if tally.guessed:

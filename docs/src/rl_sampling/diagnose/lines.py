@@ -11,7 +11,6 @@ import simdjson
 from rl_sampling.diagnose.fields import Fields, LazyFields, NotASample, NotJson
 from rl_sampling.diagnose.source import Opened
 from rl_sampling.diagnose.tokens import Floats, Mask
-from rl_sampling.diagnose.wording import listed
 from rl_sampling.errors import Unreadable
 from rl_sampling.frameworks.logs import DumpKeys
 from rl_sampling.frameworks.registry import FRAMEWORKS
@@ -51,16 +50,19 @@ def has_logprobs(text: bytes) -> bool:
 class Lines:
     """Iterate over a dump's samples, once. Lines that a crash has spoilt are left out."""
 
-    def __init__(self, source: Opened) -> None:
-        self.source = source
+    def __init__(self, source: Opened, parity: int | None = None) -> None:
+        """:param parity: If given, only the lines whose numbers leave this remainder by 2 are read."""
+        self.source, self._parity = source, parity
         self.spoilt: list[int] = []
-        self._last = 0
+        self.last = 0
         self._parser = simdjson.Parser()
 
     def __iter__(self) -> Iterator[Line]:
         whole = 0
         for number, text in self.source.lines():
-            self._last = number
+            self.last = number
+            if self._parity not in (None, number % 2):
+                continue
             try:
                 yield self._line(number, text)
                 whole += 1
@@ -73,14 +75,6 @@ class Lines:
         if len(self.spoilt) > max(whole, 1):
             cause = "the line is not a whole JSON object, nor are most others; write one a line"
             raise Unreadable(self.source.file, cause, self.spoilt[0])
-
-    @property
-    def notes(self) -> list[str]:
-        if self.spoilt == [self._last]:
-            return [f"The last line, {self._last}, is cut short, as after a crash, and was left out."]
-        if self.spoilt:
-            return [f"Lines that are cut short, as after a crash, and were left out: {listed(self.spoilt)}."]
-        return []
 
     def _line(self, number: int, text: bytes) -> Line:
         if len(text) > _LONG:

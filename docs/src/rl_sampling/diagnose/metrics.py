@@ -18,7 +18,8 @@ class Totals:
 
     def __init__(self) -> None:
         self.tokens = 0
-        self.values = dict.fromkeys(_METRICS, 0.0)
+        #: One for each metric.
+        self.values = [0.0] * len(_METRICS)
 
     def add(self, engine: Floats, trainer: Floats) -> "Totals":
         if not (finite := np.isfinite(trainer)).all():
@@ -28,22 +29,22 @@ class Totals:
         self.tokens += len(engine)
         with np.errstate(all="ignore"):  # the frameworks' own metrics overflow too
             pair = Pair(engine, trainer, np)
-            for metric, so_far in self.values.items():
-                self.values[metric] = float(_reduction(metric).reduce(metric.of(pair), initial=so_far))
+            for at, metric in enumerate(_METRICS):
+                self.values[at] = float(_reduction(metric).reduce(metric.of(pair), initial=self.values[at]))
         return self
 
     def merged(self, other: "Totals") -> "Totals":
         both = Totals()
         both.tokens = self.tokens + other.tokens
-        both.values = {each: float(_reduction(each)(own, other.values[each])) for each, own in self.values.items()}
+        pairs = zip(_METRICS, self.values, other.values, strict=True)
+        both.values = [float(_reduction(metric)(own, others)) for metric, own, others in pairs]
         return both
 
     def metrics(self) -> Metrics:
         """Give each metric's value, or None for one that has no finite value."""
-        return {metric.name: self._value(metric) for metric in _METRICS}
+        return {metric.name: self._value(metric, total) for metric, total in zip(_METRICS, self.values, strict=True)}
 
-    def _value(self, metric: Metric) -> float | None:
-        total = self.values[metric]
+    def _value(self, metric: Metric, total: float) -> float | None:
         if not self.tokens or not isfinite(total):
             return None
         return total if metric.is_maximum else total / self.tokens

@@ -42,6 +42,11 @@ class Selection:
                     # An index array copies, where a slice would keep the whole response alive.
                     self._keep(checksum, tokens[np.arange(start, min(start + PIECE, len(own)))])
 
+    def absorb(self, other: "Selection") -> None:
+        for checksum, piece in other._pieces.items():
+            if checksum > self._bar and checksum not in self._pieces:
+                self._keep(checksum, piece)
+
     def tokens(self) -> Tokens:
         """Give them in the order of the file."""
         pieces = sorted(self._pieces.values(), key=lambda piece: piece.place[0])
@@ -81,6 +86,12 @@ class Worst:
         self._size += len(which)
         if self._size > 2 * WORST_BLOCKS * BLOCK or len(self._parts) > WORST_BLOCKS:
             self._prune()
+
+    def absorb(self, other: "Worst") -> None:
+        tokens = Tokens.joined([*self._parts, *other._parts])
+        scores = np.concatenate([np.empty(0), *self._scores, *other._scores])
+        in_order = np.argsort(tokens.place)
+        self._parts, self._scores, self._size = [tokens[in_order]], [scores[in_order]], len(tokens)
 
     def tokens(self) -> Tokens:
         """Give them in the order of the file."""

@@ -43,6 +43,11 @@ class Opened:
         self.head = self.stream.peek()[:256]
         self._taken: list[bytes] = []
 
+    @property
+    def is_plain_file(self) -> bool:
+        """Whether a second process could read it too, and at little cost."""
+        return self.file != STANDARD_INPUT and not self._unpacked and os.path.isfile(self.file)
+
     def opening(self) -> list[bytes]:
         """Give the first lines that are not blank."""
         filled = [text for text in map(_trimmed, self._taken) if text]
