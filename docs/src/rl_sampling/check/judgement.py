@@ -24,7 +24,7 @@ ANYTHING = "One part of the launch could set any sampling value."
 Edit = Mapping[str, Any]
 #: The most traces that are kept for other configs.
 MAX_KEPT = 4096
-_traces: dict[str, Trace] = {}
+_traces: dict[tuple[Target, bool, str], Trace] = {}
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ def _trace(
     """Trace one phase, or reuse a trace, since most configs of a folder share their sampling values."""
     checkpoint, engines = model.values if model else None, case.engine_versions
     # As text, since 1, 1.0 and True differ here.
-    key = repr((target, settings.values, settings.facts, checkpoint, validation, engines))
+    key = target, validation, repr((settings.values, settings.facts, checkpoint, engines))
     if key not in _traces:
         if len(_traces) >= MAX_KEPT:
             _traces.clear()

@@ -14,6 +14,7 @@ from rl_sampling.read import scalars, standard_input
 from rl_sampling.read.secrets import outline
 
 MAX_BYTES = 1 << 20
+_USUAL_BYTES = 1 << 16
 MAX_DEPTH = 50
 #: Keys and values in one file, counted after aliases are expanded.
 MAX_NODES = 50_000
@@ -106,7 +107,8 @@ def children(entry: Tree | Leaf) -> Iterable[tuple[str, Tree | Leaf]]:
 def read_bytes(path: Path) -> bytes:
     try:
         with standard_input.opened(path) as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(_USUAL_BYTES)  # asking for the whole limit at once would allocate it for each file
+            data += file.read(MAX_BYTES + 1 - len(data)) if len(data) == _USUAL_BYTES else b""
     except OSError as error:
         raise Unreadable(path, error.strerror or "cannot be opened") from None
     if len(data) > MAX_BYTES:

@@ -80,14 +80,15 @@ class Files:
             completed = next(filter(os.path.isfile, [f"{named}.yaml", f"{named}.yml"]), None)
             advice = f"; name it with its suffix, as {os.path.basename(completed)}" if completed else ""
             raise defaults.error(f"defaults: the parent {named} does not exist{advice}")
-        repeated = [os.path.samefile(named, file) for file in chain]
+        status = os.stat(named)
+        repeated = [os.path.samestat(status, os.stat(file)) for file in chain]
         if any(repeated):
             names = " -> ".join(file.name for file in (*chain[repeated.index(True) :], named))
             raise defaults.error(f"defaults: these files form a cycle: {names}")
         if len(chain) >= MAX_CHAIN:
             raise defaults.error(f"defaults: parents go deeper than the limit of {MAX_CHAIN} files")
         short = Path(os.path.normpath(named))  # without "..", unless a link makes that another file
-        return short if os.path.isfile(short) and os.path.samefile(short, named) else named
+        return short if os.path.isfile(short) and os.path.samestat(os.stat(short), status) else named
 
 
 def _read(path: Path) -> Tree | Leaf:

@@ -28,8 +28,9 @@ def changes(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use)
 
     `placed` is the framework's tree, where it is that tree's code that is judged.
     """
-    code = _code_of(checkout, placed, launch, use)
-    return _changes(code) if code.started or (placed and not placed.is_release) else []
+    if (placed and not placed.is_release) or _started(checkout, launch, use):
+        return _changes(_code_of(checkout, placed, launch, use))
+    return []
 
 
 def mentions(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use, key: str) -> Iterator[Change]:
@@ -81,9 +82,12 @@ class _Code(NamedTuple):
         )
 
 
+def _started(checkout: Checkout, launch: Launch, use: Use) -> tuple[Path, ...]:
+    return (*programs.started_by(checkout, launch, use.release.root), *checkout.plugins(use))
+
+
 def _code_of(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use) -> _Code:
-    root = use.release.root
-    started = (*programs.started_by(checkout, launch, root), *checkout.plugins(use))
+    root, started = use.release.root, _started(checkout, launch, use)
     roots = [*(file.parent for file in started[:1]), *programs.import_roots(launch, root)] if started or placed else []
     return _Code(
         checkout=checkout,

@@ -33,7 +33,8 @@ def starting_points(launch: Launch) -> list[Path]:
     """List the folders that say where a launch is: its file's, those of its config, and where it is started."""
     files = (launch.file or "", *map(str, launch.lineage))
     folders = (*map(os.path.dirname, files), str(launch.folder), "")
-    return [real(folder) for folder in folders]
+    here = os.getcwd()
+    return [_real(here, folder) for folder in folders]
 
 
 def python_path(launch: Launch) -> list[Path]:
