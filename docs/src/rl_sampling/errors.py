@@ -35,4 +35,8 @@ class Unreadable(Exception):
     """Input that cannot be read."""
 
     def __init__(self, file: object, cause: str, line: int | None = None) -> None:
-        super().__init__(f"{file}{f':{line}' if line else ''}: {cause}")
+        super().__init__(str(file), cause, line)  # with these as its `args`, a worker process can send it back
+
+    def __str__(self) -> str:
+        file, cause, line = self.args
+        return f"{file}{f':{line}' if line else ''}: {cause}"

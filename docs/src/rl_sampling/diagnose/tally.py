@@ -12,7 +12,6 @@ from rl_sampling.diagnose.metrics import Totals
 from rl_sampling.diagnose.selection import Selection, Worst
 from rl_sampling.diagnose.source import Opened, opened
 from rl_sampling.diagnose.tokens import outside
-from rl_sampling.errors import Unreadable
 
 #: In bytes. A smaller file is read before a second process has paid for its start.
 WORTH_SHARING = 64 * 2**20
@@ -72,9 +71,9 @@ def tallied(source: Opened) -> DumpTally:
     from multiprocessing import get_context
 
     with ProcessPoolExecutor(1, get_context("fork")) as pool:
-        other = pool.submit(_of_even_lines_if_sound, source.file)
+        other = pool.submit(_of_even_lines, source.file)
         tally = _of(Lines(source, parity=ODD))
-        tally.absorb(other.result() or _of_even_lines(source.file))
+        tally.absorb(other.result())
     return tally
 
 
@@ -89,11 +88,3 @@ def _of(lines: Lines) -> DumpTally:
 def _of_even_lines(file: Path) -> DumpTally:
     with opened(file) as source:
         return _of(Lines(source, parity=EVEN))
-
-
-def _of_even_lines_if_sound(file: Path) -> DumpTally | None:
-    """An error cannot be sent between processes, so the first one then reads these lines to meet it itself."""
-    try:
-        return _of_even_lines(file)
-    except Unreadable:
-        return None

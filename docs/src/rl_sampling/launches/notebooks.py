@@ -20,11 +20,11 @@ from rl_sampling.read.python.construction import Construction
 from rl_sampling.read.python.invocation import Invocation
 from rl_sampling.read.python.library import Library
 from rl_sampling.read.python.notebook import Notebook
-from rl_sampling.read.strays import NAMED
+from rl_sampling.read.strays import BEING_SET
 
 _STARTS_A_PROGRAM = "|".join([*(each.signs.launch for each in IN_TURN), words(), r"\.(py|sh)\b| -m |sbatch"]).encode()
 _ABOUT_TRAINING = "|".join(each.signs.words.get("python", "(?!)") for each in IN_TURN).encode()
-_SAMPLING_VALUE = re.compile(rf"""{NAMED}(["']?\s*[=:]| +[.\d$"])""", re.IGNORECASE)
+_SAMPLING_VALUE = re.compile(BEING_SET, re.IGNORECASE)
 #: Gives the launches of Python code, from a function that lists its configs, and from what it installs.
 OfCode = Callable[[Callable[[Library, Invocation], list[Construction]], tuple[str, ...]], list[Launch]]
 

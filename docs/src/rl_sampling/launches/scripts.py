@@ -10,7 +10,7 @@ from rl_sampling.read.document import Leaf, Unknown, read_bytes
 from rl_sampling.read.inheritance import Files
 from rl_sampling.read.kinds import Kind
 from rl_sampling.read.launch import Launch
-from rl_sampling.read.strays import NAMED
+from rl_sampling.read.strays import BEING_SET, NAMED
 
 MAX_LAUNCHES, MAX_ARGUMENTS = 500, 2000
 
@@ -37,7 +37,7 @@ def launches(files: Files, path: Path, kind: Kind, given: Given, *, named: bool)
 
 def _without_launch(path: Path) -> Launch:
     """Give a launch of no framework, with the file's first sampling value if it has one."""
-    setting = re.compile(rf"""^[^#]*?{NAMED}(["']?\s*[=:]| +[.\d$"])""", re.IGNORECASE)
+    setting = re.compile(rf"^[^#]*?{BEING_SET}", re.IGNORECASE)
     text = read_bytes(path).decode(errors="replace")
     has_any = re.search(NAMED, text.lower())
     for number, line in enumerate(text.split("\n") if has_any else (), 1):

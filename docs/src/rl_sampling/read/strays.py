@@ -55,6 +55,8 @@ ORDINARY = frozenset(["regex", "json_schema", "ebnf", "min_tokens"])
 TELLING = frozenset(PARAMETERS) - ORDINARY
 #: Any of those in a command or in code, as in `--top-p` and `ROLLOUT_TOP_P`.
 NAMED = "(?<![a-z])({})".format("|".join(name.replace("_", "[-_]") for name in sorted(TELLING)))
+#: One that is being given a value, whatever that is.
+BEING_SET = rf"""{NAMED}(["']?\s*[=:]| +[.\d$"])"""
 #: One with its value, as in `top_p=0.9`, `--top_p $P` and `"top_p": 0.9`, or a flag that is a list's whole item.
 _IN_TEXT = re.compile(
     rf"""{NAMED}( ?= ?|["']: ?)["']?[.\d$]|--([a-z]{{1,20}}[-_.]){{0,4}}{NAMED}( +[.\d$"]|$)""", re.IGNORECASE

@@ -43,7 +43,7 @@ class _Merge:
     def _lay(self, section: Tree, over: Tree, keys: Address) -> None:
         for key, entry in over.items():
             old = section.get(key)
-            if old is None or not (isinstance(entry, dict) or entry.is_list or entry.text == MISSING):
+            if old is None or not (is_container(entry) or _is_missing(entry)):
                 section[key] = entry
                 continue
             if isinstance(old, Leaf) and "${" in old.text:

@@ -28,14 +28,15 @@ def changes(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use)
 
     `placed` is the framework's tree, where it is that tree's code that is judged.
     """
-    if (placed and not placed.is_release) or _started(checkout, launch, use):
-        return _changes(_code_of(checkout, placed, launch, use))
+    started = _started(checkout, launch, use)
+    if started or (placed and not placed.is_release):
+        return _changes(_code_of(checkout, placed, launch, use, started))
     return []
 
 
 def mentions(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use, key: str) -> Iterator[Change]:
     """Find the lines that name a key, in the files that a launch runs and that no release has as they are."""
-    code = _code_of(checkout, placed, launch, use)
+    code = _code_of(checkout, placed, launch, use, _started(checkout, launch, use))
     word = key.encode(errors="replace")
     pattern = re.compile(rb"""[^#]*(config\.|rollout\.|["'])%s\b""" % re.escape(word))
     for file in (*_edited(code), *_own_files(code)):
@@ -86,8 +87,8 @@ def _started(checkout: Checkout, launch: Launch, use: Use) -> tuple[Path, ...]:
     return (*programs.started_by(checkout, launch, use.release.root), *checkout.plugins(use))
 
 
-def _code_of(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use) -> _Code:
-    root, started = use.release.root, _started(checkout, launch, use)
+def _code_of(checkout: Checkout, placed: Placed | None, launch: Launch, use: Use, started: tuple[Path, ...]) -> _Code:
+    root = use.release.root
     roots = [*(file.parent for file in started[:1]), *programs.import_roots(launch, root)] if started or placed else []
     return _Code(
         checkout=checkout,

@@ -28,9 +28,13 @@ def defaults_of(release: Release, config: str) -> Tree:
     leaves |= {full_name(key, rollout): Leaf(value) for key, value in values.items()}
     if release.root:
         own = fork.sections(release.root, config)
-        dropped = [name for name in _absent(own, leaves, rollout) if fork.lacks_key(release.root, config, name)]
+        absent = _absent(own, leaves, rollout)
         leaves |= _switches(own, leaves, rollout, with_values=release.is_tree) | _values(own, leaves, rollout)
-        leaves = {name: leaf for name, leaf in leaves.items() if name not in dropped}
+        for name in absent:
+            if fork.lacks_key(release.root, config, name):
+                del leaves[name]
+            else:  # another of its files may have it, so no form of override is refused
+                leaves[name] = NULL
     return reduce(lambda tree, named: put(tree, *named), leaves.items(), {})
 
 
@@ -55,12 +59,12 @@ def _absent(own: Tree, usual: dict[str, Leaf], rollout: str) -> list[str]:
 
 
 def _switch_names(rollout: str) -> tuple[str, ...]:
-    return (*layout.layout(rollout).switches, full_name("logprobs_mode", rollout))
+    return tuple(dict.fromkeys([*layout.layout(rollout).switches, full_name("logprobs_mode", rollout)]))
 
 
 def _switches(own: Tree, usual: dict[str, Leaf], rollout: str, *, with_values: bool) -> dict[str, Leaf]:
-    """Take a copy's switches. Where these sections and its release disagree on one, no form of override is refused."""
-    found = dict.fromkeys(_absent(own, usual, rollout), NULL)
+    """Take a copy's switches. Where it has one that its release lacks, no form of override is refused."""
+    found = {}
     for name in _switch_names(rollout):
         entry = find(own, name)
         if with_values and isinstance(entry, Leaf) and _is_plain(entry):

@@ -15,7 +15,7 @@ class Sweeps:
     def __init__(self) -> None:
         #: The starts that did not train, without their numbers.
         self._seen: set[Hashable] = set()
-        #: Those that train with no numbers at all, and the configs that they make only to sample with.
+        #: Those that do not train whatever the numbers are, and the configs that they make only to sample with.
         self._idle: dict[Hashable, list[Construction]] = {}
 
     def configs_in(self, path: Path, library: Library, invocation: Invocation, disk: Hashable) -> list[Construction]:
