@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import json
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,10 @@ def figures(run):
     with (RUNS / "figures.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row.pop("run") == run]
     return [{name: float(value) for name, value in row.items()} | {"step": int(row["step"])} for row in rows]
+
+
+def state(rows):
+    return json.dumps({"log_history": rows}, indent=2)
 
 
 def dumped(name):

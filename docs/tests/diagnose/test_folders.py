@@ -6,15 +6,11 @@ import os
 from pathlib import Path
 
 import pytest
-from samples import RUNS, SECRET, dumped, figures, nemo_rl, plain, seeded
+from samples import RUNS, SECRET, dumped, figures, nemo_rl, plain, seeded, state
 
 from rl_sampling import Distribution
 
 TOP_P = json.dumps({"use_vllm": True, "vllm_mode": "colocate", "num_generations": 4, "top_p": 0.9})
-
-
-def state(rows):
-    return json.dumps({"log_history": rows}, indent=2)
 
 
 def causes(result):

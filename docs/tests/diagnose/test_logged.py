@@ -4,15 +4,11 @@ import json
 
 import numpy as np
 import pytest
-from samples import dumped, figures, logged, plain
+from samples import dumped, figures, logged, plain, state
 
 GAP = "sampling/sampling_logp_difference/mean"
 WEIGHT = "sampling/importance_sampling_ratio/mean"
 CUT = "policy: {generation: {backend: vllm, temperature: 1, top_p: 0.9, top_k: null}}"
-
-
-def state(rows):
-    return json.dumps({"log_history": rows}, indent=2)
 
 
 def steps(rows):

@@ -181,9 +181,6 @@ def _other_engines(judgement: Judgement, engine: str) -> Iterator[str]:
     verdicts = {
         version: verdict_of(judge(replace(case, engine_versions={engine: version})).findings) for version in older
     }
-    if others := [
-        f"{verdict} with {version}"
-        for version, verdict in verdicts.items()
-        if verdict != verdict_of(judge(case).findings)
-    ]:
+    own = verdict_of(judge(case).findings) if older else None
+    if others := [f"{verdict} with {version}" for version, verdict in verdicts.items() if verdict != own]:
         yield f"This is for {name} {newest}, the newest of this release's time. The verdict is {', '.join(others)}."

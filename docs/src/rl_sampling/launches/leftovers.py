@@ -12,7 +12,7 @@ from rl_sampling.frameworks.others import others as other_frameworks
 from rl_sampling.frameworks.registry import IN_TURN
 from rl_sampling.launches import others, programs, sources
 from rl_sampling.read import arguments
-from rl_sampling.read.document import Unknown
+from rl_sampling.read.document import Leaf, Unknown
 from rl_sampling.read.kinds import KINDS, start_of
 from rl_sampling.read.launch import Launch
 from rl_sampling.read.python import source, spawning
@@ -20,11 +20,12 @@ from rl_sampling.read.python.source import Code
 from rl_sampling.read.shell import paths
 from rl_sampling.read.shell.command import Command
 from rl_sampling.read.shell.words import HOLE, Gap, Place
-from rl_sampling.read.strays import NAMED
+from rl_sampling.read.strays import BEING_SET, NAMED
 
 _LAUNCH = re.compile("|".join(framework.signs.launch for framework in IN_TURN))
 _ANY_LAUNCH = re.compile("|".join([_LAUNCH.pattern, *(other.trains for other in other_frameworks())]))
 _SAMPLING = re.compile(rf"{NAMED}(?![a-z])", re.IGNORECASE)
+SAMPLING_VALUE = re.compile(BEING_SET, re.IGNORECASE)
 _SETTING = re.compile(rf"[-+\w.]*{NAMED}(=|$)", re.IGNORECASE)
 _NOT_CODE = re.compile(r"(?m)^[ \t]*(#|echo ).*")
 #: Python code that makes a trainer or a config for RL.
@@ -107,6 +108,14 @@ def _is_handed_sampling(command: Command, name: str) -> bool:
 def unread(script: Path, line: int | None, gap: Gap) -> Launch:
     """Give a launch of which nothing is known."""
     return Launch("", str(script), line).with_unknown(arguments.unknown(gap, gap.place), *gap.place)
+
+
+def without_launch(file: Path, lines: Iterable[tuple[int, str]]) -> Launch:
+    """Give a launch of no framework, with the first sampling value in a file's numbered lines if they have one."""
+    for number, line in lines:
+        if match := SAMPLING_VALUE.search(line.partition("#")[0]):
+            return Launch("", str(file), base={match[1].lower(): Leaf(Unknown("not in a launch"), str(file), number)})
+    return Launch("", str(file))
 
 
 def launches(script: Path, commands: Iterable[Command]) -> list[Launch]:

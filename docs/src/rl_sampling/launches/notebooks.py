@@ -10,7 +10,6 @@ from rl_sampling.frameworks.others import words
 from rl_sampling.frameworks.registry import IN_TURN
 from rl_sampling.launches import leftovers, others
 from rl_sampling.launches.given import Given
-from rl_sampling.read.document import Leaf, Unknown
 from rl_sampling.read.inheritance import Files
 from rl_sampling.read.kinds import start_of
 from rl_sampling.read.launch import Launch
@@ -20,11 +19,9 @@ from rl_sampling.read.python.construction import Construction
 from rl_sampling.read.python.invocation import Invocation
 from rl_sampling.read.python.library import Library
 from rl_sampling.read.python.notebook import Notebook
-from rl_sampling.read.strays import BEING_SET
 
 _STARTS_A_PROGRAM = "|".join([*(each.signs.launch for each in IN_TURN), words(), r"\.(py|sh)\b| -m |sbatch"]).encode()
 _ABOUT_TRAINING = "|".join(each.signs.words.get("python", "(?!)") for each in IN_TURN).encode()
-_SAMPLING_VALUE = re.compile(BEING_SET, re.IGNORECASE)
 #: Gives the launches of Python code, from a function that lists its configs, and from what it installs.
 OfCode = Callable[[Callable[[Library, Invocation], list[Construction]], tuple[str, ...]], list[Launch]]
 
@@ -41,7 +38,7 @@ def launches(files: Files, path: Path, given: Given, of_code: OfCode, *, named: 
         names = python.class_names(library)
         is_named = python.may_make(path, notebook.code.encode(errors="replace"), library)
         for error, text in notebook.broken:  # a cell that cannot run matters only if it was meant to
-            if names.search(text.encode(errors="replace")) or (is_named and _SAMPLING_VALUE.search(text)):
+            if names.search(text.encode(errors="replace")) or (is_named and leftovers.SAMPLING_VALUE.search(text)):
                 raise error
         # A file that the notebook writes is started by one of its commands, with flags that are not followed here.
         own = invocation._replace(words=None) if notebook.writes_python and not given.words else invocation
@@ -68,9 +65,5 @@ def _placed(launch: Launch, notebook: Notebook) -> Launch:
 
 
 def _without_launch(path: Path, notebook: Notebook) -> Launch:
-    """Give a launch of no framework, with the notebook's first sampling value if it has one."""
     python_lines = zip(notebook.python.lines, notebook.code.split("\n"), strict=False)
-    for number, line in [*python_lines, *enumerate(notebook.shell.decode().split("\n"), 1)]:
-        if match := _SAMPLING_VALUE.search(line.partition("#")[0]):
-            return Launch("", str(path), base={match[1].lower(): Leaf(Unknown("not in a launch"), str(path), number)})
-    return Launch("", str(path))
+    return leftovers.without_launch(path, [*python_lines, *enumerate(notebook.shell.decode().split("\n"), 1)])

@@ -4,13 +4,13 @@ import re
 from pathlib import Path
 
 from rl_sampling.errors import Unreadable
-from rl_sampling.launches import python
+from rl_sampling.launches import leftovers, python
 from rl_sampling.launches.given import Given
-from rl_sampling.read.document import Leaf, Unknown, read_bytes
+from rl_sampling.read.document import read_bytes
 from rl_sampling.read.inheritance import Files
 from rl_sampling.read.kinds import Kind
 from rl_sampling.read.launch import Launch
-from rl_sampling.read.strays import BEING_SET, NAMED
+from rl_sampling.read.strays import NAMED
 
 MAX_LAUNCHES, MAX_ARGUMENTS = 500, 2000
 
@@ -36,11 +36,6 @@ def launches(files: Files, path: Path, kind: Kind, given: Given, *, named: bool)
 
 
 def _without_launch(path: Path) -> Launch:
-    """Give a launch of no framework, with the file's first sampling value if it has one."""
-    setting = re.compile(rf"^[^#]*?{BEING_SET}", re.IGNORECASE)
     text = read_bytes(path).decode(errors="replace")
     has_any = re.search(NAMED, text.lower())
-    for number, line in enumerate(text.split("\n") if has_any else (), 1):
-        if match := setting.match(line):
-            return Launch("", str(path), base={match[1].lower(): Leaf(Unknown("not in a launch"), str(path), number)})
-    return Launch("", str(path))
+    return leftovers.without_launch(path, enumerate(text.split("\n") if has_any else (), 1))

@@ -37,6 +37,11 @@ def starting_points(launch: Launch) -> list[Path]:
     return [_real(here, folder) for folder in folders]
 
 
+def folders_of(launch: Launch) -> list[Path]:
+    """List the folder of a launch's file and those above it, up to the top of its repository."""
+    return project_folders(starting_points(launch)[0])
+
+
 def python_path(launch: Launch) -> list[Path]:
     """List the folders that the launch's own script puts on `PYTHONPATH`."""
     value = launch.environment.exported.get("PYTHONPATH")

@@ -60,7 +60,7 @@ def started_by(checkout: Checkout, launch: Launch, root: Path | None) -> list[Pa
     if launch.program or launch.entry or not launch.lineage:
         # Such a program is how the values are written, so its reader has followed it to any trainer.
         return [copies.real(file) for file in dict.fromkeys(leaf.file for leaf in launch.own_code) if file]
-    top = copies.project_folders(copies.starting_points(launch)[0])[-1]
+    top = copies.folders_of(launch)[-1]
     return _trainers_in(checkout, top) if copies.is_project(top) else []
 
 
@@ -69,7 +69,7 @@ def reads(launch: Launch, root: Path | None, keys: Sequence[str]) -> bool:
     *sections, name = map(re.escape, keys)
     is_telling = keys[-1] not in NAMES and OWN_NAME.search(keys[-1])
     pattern = rf"\b{name}\b" if is_telling or not sections else rf"\b{sections[-1]}\W{{1,6}}(get\W+)?{name}\b"
-    tops = [copies.project_folders(copies.starting_points(launch)[0])[-1], *([root] if root else [])]
+    tops = [copies.folders_of(launch)[-1], *([root] if root else [])]
     return any(_names(top, keys[-1], pattern) for top in dict.fromkeys(tops))
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from rl_sampling.frameworks.trees import copies
-from rl_sampling.frameworks.trl.keys import CORRECTION, EXTRAS, GRPO, MASK, NAME
+from rl_sampling.frameworks.trl.keys import CORRECTION, EXTRAS, GRPO, MASK, NAME, SLEEP
 from rl_sampling.frameworks.trl.releases import COLOCATE, SAMPLING
 from rl_sampling.model.distribution import asked
 from rl_sampling.read import requirements
@@ -57,8 +57,9 @@ def amend(launch: Launch, config: Construction) -> Launch:
 def _is_fast(config: Construction) -> bool | None:
     """Whether the model is loaded with an engine of its own. It is None if that is not known."""
     leaf = (config.loading or {}).get("fast_inference", Leaf(False))
-    is_known = config.loading is not None and isinstance(leaf, Leaf) and not isinstance(leaf.value, Unknown)
-    return bool(leaf.value) if is_known and isinstance(leaf, Leaf) else None
+    if config.loading is None or not isinstance(leaf, Leaf) or isinstance(leaf.value, Unknown):
+        return None
+    return bool(leaf.value)
 
 
 def _with_engine(launch: Launch, config: Construction) -> Launch:
@@ -70,7 +71,7 @@ def _with_engine(launch: Launch, config: Construction) -> Launch:
     if not is_fast:
         return launch
     # Unsloth keeps its engine's weights itself, so TRL's sleep mode does nothing.
-    launch = _set(_set(launch, "vllm_enable_sleep_mode", None), "vllm_mode", None)
+    launch = _set(_set(launch, SLEEP, None), "vllm_mode", None)
     launch = replace(launch, base=launch.base | {"vllm_mode": Leaf(COLOCATE)})
     return _set(launch, "use_vllm", place._replace(source=True))
 
@@ -134,7 +135,7 @@ def _older_release(launch: Launch) -> str:
     if not launch.requirements:
         with suppress(metadata.PackageNotFoundError):
             versions.append(f"=={metadata.version(PACKAGE)}")
-        folders = copies.project_folders(copies.starting_points(launch)[0])
+        folders = copies.folders_of(launch)
         files = (file for folder in folders for pattern in requirements.FILES for file in sorted(folder.glob(pattern)))
         versions += [pin.specifier for file in files if file.is_file() for pin in requirements.pins_in(file, PACKAGE)]
     bound = re.search(r"(?:==|<=?)(\d+(?:\.\d+)*)", versions[0]) if versions else None

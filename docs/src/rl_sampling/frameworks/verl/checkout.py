@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rl_sampling.frameworks.checkouts import Checkout, Use, text_of
-from rl_sampling.frameworks.verl.keys import defaults, strategy
+from rl_sampling.frameworks.verl.keys import FUSED, defaults, has_old_actor, strategy
 from rl_sampling.frameworks.verl.releases import Release
 
 VERSION = "verl/version/version"
@@ -22,9 +22,9 @@ def _unused(use: Use) -> set[str]:
         "fire": config.get("use_fire_sampling"),
         "remax": config.get("algorithm.adv_estimator") == "remax",
         "teachers": config.get("distillation.enabled"),
-        "engines": not use.release.has_old_actors or config.get("trainer.use_legacy_worker_impl") == "disable",
+        "engines": not has_old_actor(use.release, config),
         "v1": use.release.has_queue_trainer and config.get("trainer.use_v1", True),
-        "fused": config.get("model.use_fused_kernels"),
+        "fused": config.get(FUSED),
     }
     return {part for part in CHECKOUT.parts if not runs.get(part)}
 

@@ -92,9 +92,9 @@ class Blocks(Expressions):
                 for target in targets:
                     self.assign(target, ABSENT, scope)
             case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
-                self.write(scope.shared.get(name, scope), name, self.function(node, scope), scope.at(node))
+                self.bind(name, self.function(node, scope), scope, scope.at(node))
             case ast.ClassDef(name=name):
-                self.write(scope.shared.get(name, scope), name, self.define_class(node, scope), scope.at(node))
+                self.bind(name, self.define_class(node, scope), scope, scope.at(node))
             case ast.Import() | ast.ImportFrom():
                 self.do_import(node, scope)
             case ast.Global() | ast.Nonlocal():
@@ -132,7 +132,7 @@ class Blocks(Expressions):
 
     def _may_be_switched_on(self, skipped: Sequence[ast.stmt]) -> bool:
         """Whether code that is switched off makes a config, in a script whose launch is not known."""
-        names = {*self.library.configs, *self.library.trainers}
+        names = self.library.classes
         return self.invocation.words is None and any(names & mentions(each).names for each in skipped)
 
     def _reads_on(self) -> bool:
@@ -228,7 +228,7 @@ class Blocks(Expressions):
         part = holding([self.evaluate(node.subject, scope)], "taken apart by `match`", place)
         for pattern in (inner for case in node.cases for inner in ast.walk(case.pattern)):
             if name := getattr(pattern, "name", None) or getattr(pattern, "rest", None):
-                self.write(scope.shared.get(name, scope), name, part, place)
+                self.bind(name, part, scope, place)
         for case in node.cases:
             if case.guard:
                 self.maybe(partial(self.evaluate, case.guard, scope), BRANCH, place)

@@ -105,6 +105,10 @@ class Expressions(Objects):
             searched = searched.parent
         return self.unbound(name, scope, place)
 
+    def bind(self, name: str, value: Value, scope: Scope, place: Place) -> None:
+        """Set a variable, in an outer scope if its name is declared `global` or `nonlocal`."""
+        self.write(scope.shared.get(name, scope), name, value, place)
+
     def _unpacked(self, nodes: Sequence[ast.expr], scope: Scope) -> tuple[list[Value], Opaque | None]:
         """Evaluate items or arguments, up to the first `*` of unknown length, and join all from there on."""
         known: list[Value] = []
@@ -201,7 +205,7 @@ class Expressions(Objects):
         place = scope.at(target)
         match target:
             case ast.Name(id=name):
-                self.write(scope.shared.get(name, scope), name, value, place)
+                self.bind(name, value, scope, place)
             case ast.Attribute(value=owner, attr=name):
                 self.set_attribute(self.evaluate(owner, scope), name, value, place)
             case ast.Subscript(value=owner, slice=key):

@@ -41,7 +41,7 @@ def may_make(path: Path, code: bytes, library: Library) -> bool:
 
 
 def class_names(library: Library) -> re.Pattern[bytes]:
-    return re.compile("|".join(sorted([*library.configs, *library.trainers])).encode())
+    return re.compile("|".join(sorted(library.classes)).encode())
 
 
 def configs_of(script: Code, library: Library, invocation: Invocation) -> list[Construction]:

@@ -55,9 +55,7 @@ class Imports(Blocks):
         self.frame = outer
 
     def unbound(self, name: str, scope: Scope, place: Place) -> Value:
-        while scope.parent:
-            scope = scope.parent
-        library, star = self.library, self._stars.get(scope)
+        library, star = self.library, self._stars.get(scope.module)
         if hasattr(builtins, name):
             module = "builtins"
         elif name in (*library.well_known, *library.trainers, *library.parsers):
@@ -81,7 +79,7 @@ class Imports(Blocks):
             if isinstance(value, Opaque) and value.package:
                 self.training.imports.append(value.name)
                 value = replace(value, reason=f"from `{value.package}`, whose code is not read", place=place)
-            self.write(scope.shared.get(name, scope), name, value, place)
+            self.bind(name, value, scope, place)
 
     def _import_all(self, module: Value, scope: Scope, place: Place) -> None:
         if isinstance(module, Scope):

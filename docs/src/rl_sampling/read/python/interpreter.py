@@ -34,6 +34,7 @@ from rl_sampling.read.python.values import (
     holding,
     is_kind,
     or_else,
+    without_arguments,
 )
 from rl_sampling.read.shell.words import Place
 
@@ -73,7 +74,7 @@ class Interpreter(Imports):
     def _names_a_class(self, main: Scope) -> bool:
         """Whether the script itself, and not only a module that it imports, has a config or a trainer class."""
         said = mentions(self._script.module)
-        if not (said.names | said.attributes).isdisjoint({*self.library.configs, *self.library.trainers}):
+        if not (said.names | said.attributes).isdisjoint(self.library.classes):
             return True
         return any(isinstance(each, OwnClass) and self._is_of_training(each) for _, each in main.entries())
 
@@ -283,7 +284,7 @@ class Interpreter(Imports):
 
     def _is_of_training(self, value: Value) -> bool:
         """Whether a value is a config or a trainer, one of their classes, or a function that names one."""
-        names = {*self.library.configs, *self.library.trainers}
+        names = self.library.classes
         if isinstance(value, Function):
             return not names.isdisjoint(mentions(value.node).names | mentions(value.node).attributes)
         if isinstance(value, OwnClass):
@@ -324,9 +325,7 @@ class Interpreter(Imports):
                 self._blind_instances[value] = classes.instantiate(self, value, _blind(value.place))
             value = self._blind_instances[value]
         for name, callee in self._callables(value):
-            function = callee
-            while isinstance(function, Partial):
-                function = function.callee
+            function = without_arguments(callee)
             if isinstance(function, Function) and function.node not in (*self._active, *self._makers):
                 passed = _blind(function.scope.source.place(function.node.lineno))
                 if trainer and name.startswith("on_"):  # a callback's hooks get the config first

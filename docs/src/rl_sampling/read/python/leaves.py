@@ -3,10 +3,11 @@
 from pathlib import PurePath
 from typing import NamedTuple
 
-from rl_sampling.read.document import Leaf, Tree, Unknown
+from rl_sampling.read import arguments
+from rl_sampling.read.document import Leaf, Tree
 from rl_sampling.read.python.memory import Memory
 from rl_sampling.read.python.values import ABSENT, Known, NotPlain, Opaque, Thing, Value, plain
-from rl_sampling.read.shell.words import Place
+from rl_sampling.read.shell.words import Gap, Place
 
 #: No sampling value lies deeper in a config.
 MAX_DEPTH = 4
@@ -67,6 +68,5 @@ def entry(value: Value, place: Place, seen: list[Thing], depth: int = MAX_DEPTH)
 
 def unknown(value: Opaque) -> Leaf:
     """Give the leaf of an unknown value, at the place where it is used, and name the place of its cause."""
-    used, (file, line) = value.used or value.place, value.place
-    where = "" if used == value.place or not line else f" (line {line})" if file == used.file else f" ({file}:{line})"
-    return Leaf(Unknown(f"{value.reason}{where}"), *used)
+    used = value.used or value.place
+    return Leaf(arguments.unknown(Gap(value.reason, value.place), used), *used)

@@ -43,5 +43,10 @@ class Library(NamedTuple):
     #: Adds to a launch what only the framework can make of a script.
     amend: Callable[[Launch, Construction], Launch]
 
+    @property
+    def classes(self) -> set[str]:
+        """The names of its config classes and its trainers."""
+        return {*self.configs, *self.trainers}
+
     def __hash__(self) -> int:
         return hash(self.package)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from rl_sampling.read.document import Leaf, Unknown
 from rl_sampling.read.python.library import Library
 from rl_sampling.read.python.packages import is_trusted
-from rl_sampling.read.python.values import Function, Opaque, OwnClass, Partial, Value
+from rl_sampling.read.python.values import Function, Opaque, OwnClass, Partial, Value, without_arguments
 from rl_sampling.read.shell.words import OUTSIDE, Place
 from rl_sampling.read.strays import TELLING
 
@@ -50,8 +50,7 @@ def _unread_parts(lineage: Sequence[Value], library: Library) -> Iterator[Leaf]:
 
 def of_function(value: Value, role: str, place: Place) -> list[Leaf]:
     """List where a function is put in the library's place, then what it does about sampling."""
-    while isinstance(value, Partial):
-        value = value.callee
+    value = without_arguments(value)
     statements = _statements(value, getattr(value.node, "name", "lambda")) if isinstance(value, Function) else ()
     return [_leaf(role, place), *_first(list(statements))]
 

@@ -132,9 +132,8 @@ def _setattr(run: Blocks, callee: Opaque, passed: Passed) -> Value:
 
 
 def _vars(run: Blocks, callee: Opaque, passed: Passed) -> Value:
-    owner, scope = passed.get(0), run.frame.scope
-    while callee.last == "globals" and scope.parent:
-        scope = scope.parent
+    owner = passed.get(0)
+    scope = run.frame.scope.module if callee.last == "globals" else run.frame.scope
     return run.attribute(owner, "__dict__", passed.place) if owner else run.view(scope, passed.place)
 
 

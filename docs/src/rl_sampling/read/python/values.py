@@ -115,6 +115,10 @@ class Scope(Thing):
         if self.parent:
             yield from self.parent.chain()
 
+    @property
+    def module(self) -> "Scope":
+        return self.parent.module if self.parent else self
+
     def at(self, node: ast.expr | ast.stmt | ast.keyword) -> Place:
         return self.source.place(node.lineno)
 
@@ -195,6 +199,13 @@ def plain(value: Value, depth: int = 4) -> Any:
 def text_of(value: Value | None) -> str:
     """Give a known string, or else an empty one."""
     return value.value if isinstance(value, Known) and isinstance(value.value, str) else ""
+
+
+def without_arguments(callee: Value) -> Value:
+    """Give what is called in the end, behind any `Partial`."""
+    while isinstance(callee, Partial):
+        callee = callee.callee
+    return callee
 
 
 def is_kind(value: Value | None, *kinds: Kind) -> bool:

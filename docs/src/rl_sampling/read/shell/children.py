@@ -8,11 +8,10 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from rl_sampling.read.document import read_bytes
 from rl_sampling.read.kinds import KINDS, is_shell_script, start_of
 from rl_sampling.read.shell import handover, items, strangers, wrappers
 from rl_sampling.read.shell.command import PYTHONS, Caller, Overwrite
-from rl_sampling.read.shell.disk import Disk, as_code
+from rl_sampling.read.shell.disk import Disk, code_in
 from rl_sampling.read.shell.scope import Binding
 from rl_sampling.read.shell.state import State, Status
 from rl_sampling.read.shell.statements import Statements
@@ -167,7 +166,7 @@ class Children(Statements):
     def _code(self, name: Value) -> Value | None:
         found = self.disk.read(name)
         if isinstance(found, Path):
-            return as_code(read_bytes(found), str(found))
+            return code_in(found)
         return found if isinstance(found, tuple) else None
 
     def _start_script(self, command: Sequence[Value], name: Value, arguments: Sequence[Value], place: Place) -> None:
@@ -178,7 +177,7 @@ class Children(Statements):
             return
         found = self.disk.read(name)
         if isinstance(found, Path):
-            self.run_file(found, as_code(read_bytes(found), str(found)), arguments, place)
+            self.run_file(found, code_in(found), arguments, place)
         elif isinstance(found, tuple):
             self._child(self.disk.path(text).replace(HOLE, "_"), found, arguments, place)
         elif not self.is_setup(name):

@@ -56,6 +56,10 @@ def as_code(data: bytes, file: str) -> Value:
     return tuple([Text(f"{line}\n", Place(file, number)) for number, line in enumerate(lines, 1)])
 
 
+def code_in(file: Path) -> Value:
+    return as_code(read_bytes(file), str(file))
+
+
 class Disk:
     def __init__(self, state: State, script: Path) -> None:
         self._state, self._script = state, script
@@ -144,7 +148,7 @@ class Disk:
         found = self.read(name)
         if isinstance(found, Path) and _CODE.search(found.name):
             with suppress(Unreadable):
-                found = as_code(read_bytes(found), str(found))
+                found = code_in(found)
         return self._state.charged(found) if isinstance(found, tuple) else None
 
     def drafts(self, command: Sequence[Value]) -> dict[str, Draft]:

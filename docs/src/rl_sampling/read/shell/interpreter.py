@@ -10,14 +10,13 @@ from functools import partial
 from pathlib import Path
 
 from rl_sampling.errors import Unreadable
-from rl_sampling.read.document import read_bytes
 from rl_sampling.read.shell import arithmetic, assignments, grammar, handover, nodes, wrappers
 from rl_sampling.read.shell.assignments import Assigned
 from rl_sampling.read.shell.builtins import BUILTINS
 from rl_sampling.read.shell.call import Call
 from rl_sampling.read.shell.children import SETUP, Children, unread_script
 from rl_sampling.read.shell.command import Caller, Command
-from rl_sampling.read.shell.disk import Disk, as_code
+from rl_sampling.read.shell.disk import Disk, as_code, code_in
 from rl_sampling.read.shell.scope import Binding, EitherFunction, ShellFunction, ShellScope
 from rl_sampling.read.shell.simple import DECLARING
 from rl_sampling.read.shell.state import COMMAND, State, Status
@@ -59,7 +58,7 @@ def follow(
     shell = _Shell(
         script, State(str(script), ShellScope(environment, {"PWD": folder}), persists=caller.persists), caller
     )
-    lines = as_code(read_bytes(script) if code is None else code, str(script))
+    lines = code_in(script) if code is None else as_code(code, str(script))
     try:
         shell.in_subshell(partial(shell.start, lines, [(argument,) for argument in arguments]))
     except RecursionError:
@@ -293,7 +292,7 @@ class _Shell(Children):
             return True
         found = self.disk.read(name)
         if isinstance(found, Path):
-            body = partial(self.include, os.path.abspath(found), as_code(read_bytes(found), str(found)))
+            body = partial(self.include, os.path.abspath(found), code_in(found))
         elif isinstance(found, tuple):
             body = partial(self._source_written, found, place)
         else:
